@@ -8,7 +8,7 @@ from importlib import resources
 import torch
 from torch import nn
 
-from torch_ingot_cli.bench import engines, image_layers, memory_bound, models
+from torch_ingot_cli.bench import engines, image_layers, memory_bound, models, suite
 from torch_ingot_cli.bench.measure import Row, Setting, Work
 
 SMALL_KERNEL = """
@@ -114,6 +114,7 @@ ROWS = [
     Row("matmul_float", partial(matmul, torch.float32), target=0.8),
     Row("transformer_step", transformer_step),
     *models.ROWS,
+    *suite.ROWS,
     Row("compile_kernel", compile_kernel, compared=False),
     Row("compile_and_launch", compile_and_launch, compared=False),
 ]

@@ -5,6 +5,7 @@ import functools
 import json
 import multiprocessing
 import os
+import statistics
 import sys
 import traceback
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from typing import Any
 
 import torch
 
+from torch_ingot_cli.bench import suite
 from torch_ingot_cli.bench.measure import Result, Row, Setting, measure
 from torch_ingot_cli.bench.memory_bound import COPY
 from torch_ingot_cli.bench.rows import ROWS
@@ -42,6 +44,11 @@ def rate(result: Result) -> str:
         gigaflops = result.flop_rate / 1e9
         return f"{gigaflops:.1f} GFLOP/s" if gigaflops < 1000 else f"{gigaflops / 1000:.1f} TFLOP/s"
     return f"{result.bandwidth / 1e9:.1f} GB/s" if result.bandwidth else ""
+
+
+def measure_by_name(name: str, setting: Setting) -> Result:
+    """For the baseline's process, to which a row's functions cannot be sent."""
+    return measure(next(row for row in ROWS if row.name == name), setting)
 
 
 @functools.cache
@@ -75,7 +82,7 @@ def run_row(row: Row, other: str, small: bool, baseline: ProcessPoolExecutor) ->
             against, theirs = row.against.name, measure(row.against, Setting("ingot", small))
         else:
             against = "cpu" if row.against_cpu else other
-            theirs = baseline.submit(measure, row, Setting(against, small)).result()
+            theirs = baseline.submit(measure_by_name, row.name, Setting(against, small)).result()
         speed = theirs.seconds / ours.seconds
         outcome = "" if small else verdict(row, ours, theirs, baseline)
         figures |= {"against": against, "other": asdict(theirs), "speed": speed}
@@ -84,6 +91,14 @@ def run_row(row: Row, other: str, small: bool, baseline: ProcessPoolExecutor) ->
         cells[4:] = duration(theirs.seconds), f"{speed:.2f}x", outcome + (f" (beside {against})" if row.against else "")
     print(LINE.format(*cells).rstrip(), flush=True)
     return figures
+
+
+def print_suite_mean(results: Sequence[dict[str, Any]], small: bool) -> None:
+    speeds = {result["name"]: result["speed"] for result in results if "speed" in result}
+    if all(row.name in speeds for row in suite.ROWS):
+        mean = statistics.geometric_mean(speeds[row.name] for row in suite.ROWS)
+        outcome = "" if small else f"{suite.TARGET}x {'met' if mean >= suite.TARGET else 'MISSED'}"
+        print(LINE.format("suite", "geometric mean", "", "", "", f"{mean:.2f}x", outcome).rstrip())
 
 
 def compare(rows: Sequence[Row], baseline: ProcessPoolExecutor, file: Path | None) -> bool:
@@ -116,6 +131,7 @@ def compare(rows: Sequence[Row], baseline: ProcessPoolExecutor, file: Path | Non
         results.append({"name": row.name, **figures})
         if file:  # after each row, so that a run that is cut short leaves what it has
             file.write_text(json.dumps(report, indent=1) + "\n")
+    print_suite_mean(results, small)
     return not any("error" in result for result in results)
 
 
