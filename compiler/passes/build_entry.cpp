@@ -24,17 +24,11 @@ std::optional<Input> input_of(const Argument& argument) {
   return find_input(attribute_of(argument, kInputAttribute));
 }
 
-// Code from CUDA ends a reduction on volatile memory, with no barriers once 32 threads are left.
-bool counts_on_lockstep(const Instruction& instruction) {
-  const auto* load = dyn_cast<LoadInst>(&instruction);
-  return load && load->isVolatile() && load->getPointerAddressSpace() == kThreadgroupSpace;
-}
-
 void find_collectives(const Function& function, format::Kernel& compiled) {
   for (const Instruction& instruction : instructions(function)) {
     const auto* call = dyn_cast<CallInst>(&instruction);
     const auto op = op_of(instruction);
-    compiled.uses_simd |= op == Op::Lane || counts_on_lockstep(instruction);
+    compiled.uses_simd |= op == Op::Lane;
     if (!op || !call->isConvergent() || op == Op::Never) continue;
     const auto matrix = MatrixType::of(*call);
     const bool is_barrier = op == Op::Barrier && constant_operand(*call, 0) == static_cast<int>(spv::Scope::Workgroup);

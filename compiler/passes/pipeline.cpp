@@ -15,6 +15,7 @@
 #include "compiler/passes/initialize_threadgroup.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/isolate_kernel.h"
+#include "compiler/passes/keep_in_step.h"
 #include "compiler/passes/lay_out_arguments.h"
 #include "compiler/passes/legalize_accesses.h"
 #include "compiler/passes/llvm_passes.h"
@@ -73,6 +74,7 @@ LoweredKernel run_passes(llvm::Function& kernel, const Variant& variant, format:
   pass("bind_constants", [&](F& f) { bind_constants(*f.getParent(), variant.constants, target); });
   pass("initialize_threadgroup", initialize_threadgroup);
   pass("inline_calls", inline_calls);
+  pass("keep_in_step", [](F& f) { keep_in_step(*f.getParent()); });
   pass("build_entry", [&](F& f) { lowered.entry = &build_entry(f, variant.threadgroup_lengths, target, compiled); });
   if (variant.is_checked) pass("separate_accesses", separate_accesses);
   pass("simplify", simplify);

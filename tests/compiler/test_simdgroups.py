@@ -1,6 +1,7 @@
 """Simdgroups have 32 lanes, or as many as a kernel requires, whatever the device has."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -108,6 +109,32 @@ def test_volatile_threadgroup_memory_keeps_32_threads_in_step():
           if (i == 0) x[0] = shared[0];
         }""")(x, group_size=64)
     assert x[0] == sum(range(64))
+
+
+def test_volatile_threadgroup_memory_passes_values_into_and_out_of_branches():
+    x = ints(64)
+    shader.build("""
+        kernel void f(device int* x, uint i [[thread_position_in_grid]]) {
+          volatile threadgroup int shared[64];
+          shared[i] = i;
+          if (i % 2) for (uint round = 0; round < i % 5; ++round) shared[i] += shared[i - 1];
+          x[i] = shared[i ^ 31];
+        }""")(x, group_size=64)
+    assert x.tolist() == [j + j % 2 * (j % 5) * (j - 1) for j in (i ^ 31 for i in range(64))]
+
+
+@pytest.mark.parametrize(
+    ("qualifier", "expected"), [("volatile", "Barrier Store Barrier Load Load Barrier Store Barrier"), ("", "")]
+)
+def test_only_volatile_threadgroup_memory_costs_barriers(qualifier, expected):
+    source = f"""
+        kernel void f({qualifier} threadgroup uint* shared, uint i [[thread_index_in_threadgroup]]) {{
+          shared[i] = i;
+          shared[i] += shared[i ^ 1];
+        }}"""
+    text = ingotc.disassembled(source, "-k", "f", "--target", ingotc.RICH_TARGET)
+    found = re.findall(r"OpControl(Barrier)|Op(Load|Store) .*Volatile", text)
+    assert [barrier or access for barrier, access in found] == expected.split()
 
 
 def test_threads_that_are_not_active_touch_no_memory():
