@@ -155,6 +155,34 @@ def test_pinning():
     assert next(iter(torch.utils.data.DataLoader(sample(4, 2), pin_memory=True))).is_pinned()
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: torch.empty(6, pin_memory=True),
+        lambda: torch.empty_strided((2, 3), (1, 2), pin_memory=True),
+        lambda: torch.empty_like(torch.ones(2, 3).t(), pin_memory=True),
+        lambda: torch.zeros(6, pin_memory=True),
+        lambda: torch.tensor([1.0, 2.0], pin_memory=True),
+    ],
+)
+def test_factories_pin_for_this_device(make):
+    before = torch.ingot.host_memory_stats()["active_requests.allocated"]
+    pinned = make()
+    assert torch.ingot.host_memory_stats()["active_requests.allocated"] > before
+    assert pinned.is_pinned()
+    assert pinned.pin_memory() is pinned
+
+
+def test_a_first_pinned_tensor_is_pinned_and_filled_in_deterministic_mode(run_python):
+    script = """
+        import torch, torch_ingot
+        torch._C._set_deterministic_algorithms(True)
+        x = torch.empty(2, pin_memory=True)
+        print(x.is_pinned(), x.tolist())
+    """
+    assert run_python(script) == "True [nan, nan]"
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name_of)
 def test_non_blocking_copies_keep_their_order_and_never_wait(dtype):
     values = sample(5, 7, dtype=torch.float16).float()
