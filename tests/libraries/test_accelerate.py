@@ -36,3 +36,12 @@ def test_a_saved_state_has_the_weights_and_the_generator(accelerate, tmp_path):
 
 def test_the_cpu_can_still_be_asked_for(accelerate):
     assert accelerate.Accelerator(cpu=True).device.type == "cpu"
+
+
+def test_cuda_is_passed_over(accelerate, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(accelerate.state, "get_torch_accelerator_backend", lambda: ("cuda", torch.cuda), raising=False)
+    state = accelerate.PartialState()
+    assert state.device.type == DEVICE
+    monkeypatch.setenv("LOCAL_RANK", "0")
+    assert state._prepare_backend() == ("gloo", accelerate.DistributedType.MULTI_CPU)

@@ -13,7 +13,8 @@ def test_no_library_is_imported_unasked_and_one_may_bring_the_device_in(run_pyth
     (tmp_path / "accelerate").mkdir()
     (tmp_path / "accelerate/__init__.py").touch()
     (tmp_path / "accelerate/state.py").write_text(
-        "import torch_ingot\nDistributedType = None\nclass PartialState:\n    def _prepare_backend(self): ...\n"
+        "import torch_ingot\nDistributedType = None\nclass PartialState:\n"
+        "    default_device = property()\n    def _prepare_backend(self): ...\n"
     )
     script = f"""
         import sys, safetensors

@@ -49,3 +49,12 @@ def test_choosing_devices():
     assert accelerator.get_device_stats(DEVICE)["allocated_bytes.all.current"] == torch.ingot.memory_allocated()
     assert type(pickle.loads(pickle.dumps(accelerator))) is type(accelerator)
     assert lightning.Fabric(accelerator="cpu").device.type == "cpu"
+
+
+@pytest.mark.parametrize("accelerator", ["auto", "gpu"])
+def test_cuda_is_passed_over(monkeypatch, accelerator):
+    lightning = pytest.importorskip("lightning")
+    for package in lightning.fabric, lightning.pytorch:
+        monkeypatch.setattr(package.accelerators.CUDAAccelerator, "is_available", staticmethod(lambda: True))
+    assert lightning.Fabric(accelerator=accelerator, devices=1).device.type == DEVICE
+    assert lightning.Trainer(accelerator=accelerator, devices=1, **lit.QUIET).strategy.root_device.type == DEVICE

@@ -9,6 +9,7 @@ from types import ModuleType
 
 # The library's module, and the function of this package that is given it.
 _ADAPTERS = {
+    "accelerate.accelerator": "accelerate.adapt_accelerator",
     "accelerate.state": "accelerate.adapt_state",
     "lightning.fabric.connector": "lightning.adapt_fabric",
     "lightning.pytorch.trainer.connectors.accelerator_connector": "lightning.adapt_trainer",
@@ -16,6 +17,7 @@ _ADAPTERS = {
     "pytorch_lightning.trainer.connectors.accelerator_connector": "lightning.adapt_trainer",
     "safetensors": "safetensors.adapt",
     "safetensors.torch": "safetensors.adapt",
+    "torch.distributed.checkpoint.filesystem": "checkpoint.adapt",
     "transformers.integrations.hub_kernels": "transformers.adapt_hub_kernels",
     "transformers.trainer": "transformers.adapt_trainer",
     "transformers.training_args": "transformers.adapt_arguments",

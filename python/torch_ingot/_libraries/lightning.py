@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -66,9 +67,17 @@ def _new_accelerator(base: type) -> object:
     return _accelerator_class(base)()
 
 
+def _instead_of_cuda(choose: Callable[[], str]) -> str:
+    """CUDA cannot run a backward pass beside us."""
+    name = choose()
+    return "ingot" if name == "cuda" and _device.is_available() else name
+
+
 def _adapt(module: ModuleType, connector: type, registry: Any, precision: str, plugin: str, ddp_ids: str) -> None:
     """The last three are the names of attributes, in which Trainer and Fabric differ."""
     registry.register("ingot", _accelerator_class(module.Accelerator), description="Ingot", override=True)
+    for name in "_choose_auto_accelerator", "_choose_gpu_accelerator_backend":
+        setattr(connector, name, staticmethod(functools.partial(_instead_of_cuda, getattr(connector, name))))
 
     # Lightning gives an accelerator that it does not know the CPU to run on, and CUDA's autocast.
     @around(connector, "_choose_strategy")
