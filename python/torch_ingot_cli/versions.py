@@ -2,6 +2,7 @@
 
 import contextlib
 import platform
+import re
 from importlib import metadata
 
 
@@ -10,6 +11,15 @@ def installed_version(distribution: str) -> str:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return "not installed"
+
+
+def _torch_version() -> str:
+    """With the build, as in 2.11.0+cu130, which the metadata of PyPI's wheels leaves out."""
+    with contextlib.suppress(metadata.PackageNotFoundError, OSError):
+        source = metadata.distribution("torch").locate_file("torch/version.py").read_text()
+        if found := re.search(r"^__version__ = ['\"](.+)['\"]", source, re.MULTILINE):
+            return found[1]
+    return installed_version("torch")
 
 
 def _system() -> str:
@@ -22,7 +32,7 @@ def _system() -> str:
 def versions() -> dict[str, str]:
     return {
         "Ingot": installed_version("torch-ingot"),
-        "PyTorch": installed_version("torch"),
+        "PyTorch": _torch_version(),
         "Python": platform.python_version(),
         "System": _system(),
     }

@@ -5,6 +5,7 @@ from faults import driver
 from torch_ingot_cli import info
 from torch_ingot_cli.main import main
 from torch_ingot_cli.survey import Survey
+from torch_ingot_cli.versions import versions
 
 
 def test_a_machine_that_works(ingot, tmp_path):
@@ -16,6 +17,14 @@ def test_a_machine_that_works(ingot, tmp_path):
         assert text in result.stdout
     assert "cannot be written" in result.stdout
     assert ("No GPU is in use" in result.stdout) == (device.kind == "cpu")
+
+
+def test_the_version_of_pytorch_names_its_build(tmp_path, monkeypatch):
+    for name, text in ("torch-9.0.dist-info/METADATA", "Version: 9.0"), ("torch/version.py", "__version__ = '9.0+cu1'"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert versions()["PyTorch"] == "9.0+cu1"
 
 
 def test_the_fast_paths_of_a_gpu():
