@@ -1,5 +1,7 @@
 """What a new process imports, and what it finds in the caches."""
 
+import re
+
 import torch
 
 from oracle import DEVICE, THOROUGH
@@ -12,17 +14,19 @@ def test_a_second_process_compiles_nothing(run_python, tmp_path, monkeypatch):
     assert x.grad.tolist() == [2, 8, 18]
 
     script = f"""
-        import os, resource, sys, torch, torch_ingot
+        import os, sys, torch, torch_ingot
         assert not any(name.startswith(("torch._inductor", "torch._dynamo")) for name in sys.modules)
         os.chdir({str(tmp_path)!r})
         x = torch.tensor([1.0, 2.0, 3.0]).to("ingot").requires_grad_()
         function = torch.compile(lambda x: x * x + 1)
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        sys.addaudithook(lambda event, details: event == "subprocess.Popen" and print(details[1]))
         function(x).backward(x.detach())
-        assert resource.getrusage(resource.RUSAGE_CHILDREN) == children, "a compiler ran"
         print(x.grad.tolist(), torch._dynamo.utils.counters["inductor"]["fxgraph_cache_hit"])
     """
-    assert run_python(script) == "[2.0, 8.0, 18.0] 2"
+    # Our compiler cannot start with such limits. PyTorch starts other programs too, as it looks at a CUDA device.
+    *commands, result = run_python(script, INGOT_COMPILE_LIMITS="no compiler may run").splitlines()
+    assert result == "[2.0, 8.0, 18.0] 2"
+    assert [command for command in commands if re.search(r"\b(gcc|cc|clang)\b|[cg]\+\+", command)] == []
 
 
 @THOROUGH
