@@ -9,7 +9,6 @@ from types import ModuleType
 
 # The library's module, and the function of this package that is given it.
 _ADAPTERS = {
-    "accelerate.accelerator": "accelerate.adapt_accelerator",
     "accelerate.state": "accelerate.adapt_state",
     "lightning.fabric.connector": "lightning.adapt_fabric",
     "lightning.pytorch.trainer.connectors.accelerator_connector": "lightning.adapt_trainer",
