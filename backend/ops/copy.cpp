@@ -3,7 +3,6 @@
 #include "backend/ops/copy.h"
 
 #include <ATen/EmptyTensor.h>
-#include <ATen/ops/_to_copy_native.h>
 
 #include "backend/device/empty.h"
 #include "backend/device/fallback.h"
@@ -229,24 +228,6 @@ INGOT_IMPL(_local_scalar_dense)(const Tensor& self) {
   alignas(16) std::array<std::byte, 16> element;
   current_stream().download(element.data(), readable_span(self).subspan(0, self.itemsize()));
   return to_scalar(element.data(), self.scalar_type());
-}
-
-// PyTorch's own kernel pins such a result for CUDA wherever CUDA has a device, and that memory is pageable to ours.
-INGOT_IMPL(_to_copy)
-(const Tensor& self, std::optional<ScalarType> dtype, std::optional<at::Layout> layout,
- std::optional<at::Device> device, std::optional<bool> pin_memory, bool non_blocking,
- std::optional<at::MemoryFormat> memory_format) {
-  if (!non_blocking || !device || !device->is_cpu() || layout.value_or(at::kStrided) != at::kStrided) {
-    return at::native::_to_copy(self, dtype, layout, device, pin_memory, non_blocking, memory_format);
-  }
-  const bool keeps_order = memory_format.value_or(at::MemoryFormat::Preserve) == at::MemoryFormat::Preserve;
-  const ScalarType type = dtype.value_or(self.scalar_type());
-  c10::Allocator* pinned = at::globalContext().getPinnedMemoryAllocator(kIngot);
-  const c10::DispatchKeySet cpu(c10::DispatchKey::CPU);
-  const Tensor result = keeps_order
-                            ? at::detail::empty_strided_generic(self.sizes(), dense_strides(self), pinned, cpu, type)
-                            : at::detail::empty_generic(self.sizes(), pinned, cpu, type, memory_format);
-  return result.copy_(self, /*non_blocking=*/true);
 }
 
 }  // namespace ingot
