@@ -79,7 +79,7 @@ struct Product {
   MatmulProblem problem() const {
     return {.dtype = a.tensor.scalar_type(),
             .result = c.tensor.scalar_type(),
-            .shape = {batch, c.rows, c.columns, a.columns},
+            .shape = {batch, c.rows, c.columns, a.columns, !a.is_wide() || !b.is_wide()},
             .a = {a.is_row_major(), a.is_wide()},
             .b = {b.is_row_major(), b.is_wide()}};
   }

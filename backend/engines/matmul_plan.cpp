@@ -59,9 +59,8 @@ MatmulPlan by_vectors(const MatmulProblem& problem) {
 MatmulPlan by_tiles(const MatmulProblem& problem) {
   const TilePlan plan = plan_tiles(problem.dtype, problem.shape);
   const Tiling& tiling = *plan.tiling;
-  Kernel& kernel =
-      kTiled(tiling.type.c_str(), problem.dtype, written(problem, plan.split), problem.a.row_major, problem.b.row_major,
-             std::min(width(problem, problem.a), tiling.depth), std::min(width(problem, problem.b), tiling.depth));
+  Kernel& kernel = kTiled(tiling.type.c_str(), problem.dtype, written(problem, plan.split), problem.a.row_major,
+                          problem.b.row_major, problem.a.wide, problem.b.wide);
   return {&kernel, plan.tiles(problem.shape), tiling.threads, plan.split};
 }
 

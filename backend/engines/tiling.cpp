@@ -3,6 +3,7 @@
 #include <ATen/OpMathType.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -22,20 +23,40 @@ struct Layout {
   int64_t high, wide;    // what one simdgroup or thread sums, in matrices or in blocks of 4 x 4
   int64_t down, across;  // how many of them share a tile
   int64_t depth;         // in matrices or in elements
-  double speed;
+  TileCost cost;
 };
+
+// The costs are those of an H100.
+constexpr std::array kMatrixLayouts = {
+    Layout{4, 4, 4, 2, 2, {1.15, 1.15, 260}}, Layout{3, 4, 4, 2, 4, {1.15, 1.15, 260}},
+    Layout{4, 4, 2, 2, 4, {1.0, 0.8, 200}},   Layout{4, 4, 2, 2, 2, {0.9, 0.7, 200}},
+    Layout{4, 2, 2, 2, 2, {0.72, 0.4, 160}},  Layout{2, 4, 2, 2, 2, {0.72, 0.4, 160}},
+    Layout{2, 2, 2, 2, 4, {0.6, 0.3, 200}},
+};
+constexpr TileCost kLargePlainCost{0.145, 0.135, 40};
+constexpr TileCost kSmallPlainCost{0.1, 0.07, 60};
 
 Tiling on_matrices(ScalarType dtype, const MatrixShape& shape, const Layout& layout) {
   const int64_t rows = layout.high * layout.down * shape.m;
   const int64_t columns = layout.wide * layout.across * shape.n;
   const int64_t depth = layout.depth * shape.k;
+  const int64_t threads = layout.down * layout.across * simd_width();
+  // A reader of ragged lines holds each pack twice.
+  constexpr int64_t kMostRaggedElements = 64;
   return {c10::str("SimdgroupTiles<", metal_type(dtype), ", ", rows, ", ", columns, ", ", depth, ", ", layout.down,
                    ", ", layout.across, ", ", simd_width(), ", ", shape.m, ", ", shape.n, ", ", shape.k, ">"),
           rows,
           columns,
           depth,
-          layout.down * layout.across * simd_width(),
-          layout.speed};
+          threads,
+          (rows + columns) * depth <= kMostRaggedElements * threads,
+          layout.cost};
+}
+
+// Of the slabs or the strips in kernels/matmul/simdgroup_tiles.h, whichever are larger.
+int64_t threadgroup_bytes(const Tiling& tiling, const MatrixShape& shape, const Layout& layout) {
+  return std::max(2 * (tiling.rows + tiling.columns) * (tiling.depth + 8),
+                  4 * layout.down * layout.across * shape.m * ((layout.wide * shape.n) + 8));
 }
 
 Tiling in_plain_arithmetic(ScalarType dtype, const Layout& layout) {
@@ -47,27 +68,30 @@ Tiling in_plain_arithmetic(ScalarType dtype, const Layout& layout) {
           columns,
           layout.depth,
           layout.down * layout.across,
-          layout.speed};
+          true,
+          layout.cost};
 }
 
-// The speeds are those of an H200.
 std::vector<Tiling> make_tilings(ScalarType dtype) {
+  const DeviceProperties& device = current_properties();
   std::vector<Tiling> tilings;
   if (const MatrixShape* shape = best_matrix_shape(dtype)) {
-    // Deep steps take 36 KiB. Lavapipe, whose matrices are smaller, would compile them very slowly.
-    const int64_t deep = shape->k == 16 && current_properties().target.threadgroup_bytes >= 36864 ? 4 : 2;
-    for (const Layout& layout : {Layout{4, 4, 2, 2, deep, 1.0}, Layout{4, 2, 2, 2, 2, 0.66},
-                                 Layout{4, 2, 1, 4, 2, 0.66}, Layout{2, 2, 2, 2, deep, 0.69}}) {
-      tilings.push_back(on_matrices(dtype, *shape, layout));
+    for (Layout layout : kMatrixLayouts) {
+      if (shape->k < 16) layout.depth = 2;  // lavapipe would compile deep steps very slowly
+      Tiling tiling = on_matrices(dtype, *shape, layout);
+      if (tiling.threads <= device.max_threads_per_threadgroup &&
+          threadgroup_bytes(tiling, *shape, layout) <= device.target.threadgroup_bytes) {
+        tilings.push_back(std::move(tiling));
+      }
     }
     return tilings;
   }
   const auto sum_bytes = static_cast<int64_t>(c10::elementSize(at::toOpMathType(dtype)));
   // The larger tiles take a little more than the 16 KiB that Vulkan guarantees.
-  const DeviceProperties& device = current_properties();
   const int64_t side = device.max_threads_per_threadgroup >= 256 && device.target.threadgroup_bytes >= 24576 ? 16 : 8;
-  if (sum_bytes <= 4) tilings.push_back(in_plain_arithmetic(dtype, {2, 2, side, side, 8, 0.14}));
-  tilings.push_back(in_plain_arithmetic(dtype, {1, 1, side, side, std::min<int64_t>(16, 64 / sum_bytes), 0.1}));
+  if (sum_bytes <= 4) tilings.push_back(in_plain_arithmetic(dtype, {2, 2, side, side, 8, kLargePlainCost}));
+  const int64_t depth = std::min<int64_t>(16, 64 / sum_bytes);
+  tilings.push_back(in_plain_arithmetic(dtype, {1, 1, side, side, depth, kSmallPlainCost}));
   return tilings;
 }
 
@@ -87,15 +111,13 @@ Split split_into(int64_t parts, int64_t k) {
 
 // The unit is the time that one core takes for a multiply-add, at a speed of 1.
 double estimate_time(const TilePlan& plan, const ProductShape& shape) {
-  constexpr double kStepsOfOverhead = 5;  // to fill the pipeline and write the sums
-  constexpr double kAloneOnCore = 0.7;    // the speed of a threadgroup with no other to run during its waits
   constexpr double kJoinLaunch = 4e6;
   constexpr double kJoinElement = 3.5;
   const Tiling& tiling = *plan.tiling;
   const auto real = [](int64_t value) { return static_cast<double>(value); };
   const int64_t on_busiest_core = ceil_div(plan.tiles(shape) * shape.batch * plan.split.count, compute_units());
-  const double terms = real(std::min(shape.k, plan.split.terms)) + (kStepsOfOverhead * real(tiling.depth));
-  const double speed = tiling.speed * (on_busiest_core == 1 ? kAloneOnCore : 1);
+  const double terms = real(std::min(shape.k, plan.split.terms)) + tiling.cost.overhead;
+  const double speed = on_busiest_core == 1 ? tiling.cost.speed_alone : tiling.cost.speed;
   const double partials = real(shape.batch * plan.split.count) * real(shape.m) * real(shape.n);
   return (real(on_busiest_core * tiling.rows * tiling.columns) * terms / speed) +
          (plan.split.count > 1 ? kJoinLaunch + (kJoinElement * partials) : 0);
@@ -125,10 +147,11 @@ TilePlan plan_tiles(ScalarType dtype, const ProductShape& shape, int64_t most_sp
   TilePlan best{};
   double least = INFINITY;
   for (const Tiling& tiling : tilings_for(dtype)) {
-    // Worth trying are no split, and those that just fill each core with one, two or four threadgroups.
+    if (shape.ragged && !tiling.takes_ragged) continue;
+    // Worth trying are no split, and those that just fill each core with a few threadgroups.
     const int64_t groups = TilePlan{&tiling}.tiles(shape) * shape.batch;
     int64_t last = 0;
-    for (const int64_t on_each_core : {0, 1, 2, 4}) {
+    for (const int64_t on_each_core : {0, 1, 2, 3, 4, 6, 8, 12}) {
       const int64_t parts = std::clamp<int64_t>(on_each_core * compute_units() / groups, 1, most_splits);
       if (parts == std::exchange(last, parts)) continue;
       const TilePlan plan{&tiling, split_into(parts, shape.k)};

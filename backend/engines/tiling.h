@@ -10,12 +10,21 @@ namespace ingot {
 // `batch` results of m x n sums, each of k terms.
 struct ProductShape {
   int64_t batch, m, n, k;
+  bool ragged = false;  // whether an operand's lines are not whole, aligned packs
+};
+
+// Speeds are shares of that of 128 x 128 tiles on cooperative matrices.
+struct TileCost {
+  double speed;        // on a core that has several threadgroups to run
+  double speed_alone;  // on a core that has one, and so nothing to do during its waits
+  double overhead;     // of filling the pipeline and writing the sums, in terms
 };
 
 struct Tiling {
   std::string type;  // in Metal, such as "PlainTiles<float, 128, 128, 8, 16, 16>"
   int64_t rows, columns, depth, threads;
-  double speed;  // on a full device, as a share of the best on cooperative matrices
+  bool takes_ragged;
+  TileCost cost;
 };
 
 // A long sum into few tiles is shared among threadgroups, whose results a second launch adds up.

@@ -42,7 +42,31 @@ struct PlainTiles {
   // The blocks of one thread.
   static constexpr uint kHigh = Rows / Down / 4;
   static constexpr uint kWide = Columns / Across / 4;
+  static_assert(Depth % 2 == 0);
   using Sum = opmath_t<T>;
+
+  // What a thread multiplies for one term.
+  struct Factors {
+    Pack<Sum, 4> left[kHigh], right[kWide];
+
+    template <typename A, typename B>
+    void load(threadgroup const A& a, threadgroup const B& b, uint k, uint row, uint column) {
+#pragma unroll
+      for (uint q = 0; q < kHigh; ++q) left[q] = a.quad(k, row + q * Down * 4);
+#pragma unroll
+      for (uint q = 0; q < kWide; ++q) right[q] = b.quad(k, column + q * Across * 4);
+    }
+
+    // Rows alternate in direction, so that each product shares an operand with the last.
+    void add_to(thread Pack<Sum, 4> (*sums)[kWide]) const {
+#pragma unroll
+      for (uint n = 0; n < kHigh * kWide * 16; ++n) {
+        const uint i = n / (kWide * 4), along = n % (kWide * 4);
+        const uint j = i % 2 == 0 ? along : kWide * 4 - 1 - along;
+        sums[i][j / 4].v[j % 4] += left[i / 4].v[i % 4] * right[j / 4].v[j % 4];
+      }
+    }
+  };
 
   // Two of each, so that one barrier a step is enough.
   template <typename A, typename B>
@@ -54,35 +78,37 @@ struct PlainTiles {
   template <typename A, typename B, typename Write>
   static void multiply(threadgroup Memory<A, B>& memory, thread A& a, thread B& b, uint steps, uint thread_index,
                        Write write) {
-    // Each run of 32 threads covers 4 x 8 blocks, which needs the fewest distinct quads.
+    // Each run of 32 threads covers 4 x 8 blocks, in the order that needs the fewest reads of threadgroup memory.
     const uint patch = thread_index / 32;
-    const uint row = (patch / (Across / 8) * 4 + thread_index % 32 / 8) * 4;
-    const uint column = (patch % (Across / 8) * 8 + thread_index % 8) * 4;
+    const uint row = (patch / (Across / 8) * 4 + thread_index % 32 / 16 * 2 + thread_index % 2) * 4;
+    const uint column = (patch % (Across / 8) * 8 + thread_index / 2 % 8) * 4;
 
     Pack<Sum, 4> sums[kHigh * 4][kWide] = {};
-    a.read_first();
-    b.read_first();
-#pragma nounroll
-    for (uint turn = 0; steps > 0; --steps, turn ^= 1) {
+    Factors factors[2];  // those of the next term arrive during this one, even from the next step
+    uint turn = 0;
+    const auto publish = [&] {
       memory.a[turn].fill(a);
       memory.b[turn].fill(b);
       threadgroup_barrier(mem_flags::mem_threadgroup);
+    };
+    a.read_first();
+    b.read_first();
+    publish();
+    factors[0].load(memory.a[0], memory.b[0], 0, row, column);
+#pragma nounroll
+    for (; steps > 0; --steps) {
       if (steps > 1) {
         a.read_next();
         b.read_next();
       }
 #pragma unroll
       for (uint k = 0; k < Depth; ++k) {
-        Pack<Sum, 4> left[kHigh], right[kWide];
-#pragma unroll
-        for (uint q = 0; q < kHigh; ++q) left[q] = memory.a[turn].quad(k, row + q * Down * 4);
-#pragma unroll
-        for (uint q = 0; q < kWide; ++q) right[q] = memory.b[turn].quad(k, column + q * Across * 4);
-#pragma unroll
-        for (uint i = 0; i < kHigh * 4; ++i) {
-#pragma unroll
-          for (uint j = 0; j < kWide * 4; ++j) sums[i][j / 4].v[j % 4] += left[i / 4].v[i % 4] * right[j / 4].v[j % 4];
+        if (k == Depth - 1) {
+          turn ^= 1;
+          publish();
         }
+        factors[(k + 1) % 2].load(memory.a[turn], memory.b[turn], (k + 1) % Depth, row, column);
+        factors[k % 2].add_to(sums);
       }
     }
 

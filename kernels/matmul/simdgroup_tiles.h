@@ -14,8 +14,14 @@ struct MatrixSlab {
 
   template <typename Reader>
   void fill(thread const Reader& reader) {
-    reader.for_each(
-        [&](uint line, uint offset, auto bits) { wide<decltype(bits)>(&values[line * kStride + offset]) = bits; });
+    // Counting in packs from the thread's first leaves one address, and constants that fold into the stores.
+    constexpr uint kWidth = Reader::kWidth;
+    const uint first_line = reader.own_line(0), first_offset = reader.offset(0);
+    threadgroup auto* first =
+        &wide<typename Reader::Bits>(values) + (first_line * (kStride / kWidth) + first_offset / kWidth);
+    reader.for_each([&](uint line, uint offset, auto bits) {
+      first[(line - first_line) * (kStride / kWidth) + (offset - first_offset) / kWidth] = bits;
+    });
   }
 
   template <bool IsA, typename Matrix>
@@ -36,7 +42,10 @@ struct SimdgroupTiles {
   // What one simdgroup holds.
   static constexpr uint kHigh = Rows / Down / M;
   static constexpr uint kWide = Columns / Across / N;
-  static constexpr uint kStripStride = kWide * N + 4;
+  static constexpr uint kMatrices = kHigh * kWide;
+  static constexpr uint kSlices = Depth / K;
+  static constexpr uint kStripStride = kWide * N + 8;
+  static_assert(kSlices % 2 == 0);
   using Sums = cooperative_matrix<float, M, N, matrix_use::accumulator>;
 
   template <typename A, typename B>
@@ -51,58 +60,98 @@ struct SimdgroupTiles {
     alignas(16) float strips[Down * Across][M * kStripStride];
   };
 
-  template <typename Source>
-  static void add_product(thread Sums* sums, threadgroup const Source& slabs, uint2 corner, uint k) {
+  // A simdgroup's operands for K terms.
+  struct Slice {
     cooperative_matrix<T, M, K, matrix_use::a> left[kHigh];
     cooperative_matrix<T, K, N, matrix_use::b> right[kWide];
+
+    template <typename Source>
+    void load(threadgroup const Source& slabs, uint2 corner, uint number) {
 #pragma unroll
-    for (uint i = 0; i < kHigh; ++i) slabs.a.template load<true>(left[i], corner.y + i * M, k);
+      for (uint i = 0; i < kHigh; ++i) slabs.a.template load<true>(left[i], corner.y + i * M, number * K);
 #pragma unroll
-    for (uint j = 0; j < kWide; ++j) slabs.b.template load<false>(right[j], corner.x + j * N, k);
+      for (uint j = 0; j < kWide; ++j) slabs.b.template load<false>(right[j], corner.x + j * N, number * K);
+    }
+
+    template <uint Begin = 0, uint End = kMatrices>
+    void add_to(thread Sums* sums) const {
 #pragma unroll
-    for (uint i = 0; i < kHigh * kWide; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
-  }
+      for (uint i = Begin; i < End; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
+    }
+  };
 
   template <typename A, typename B, typename Write>
   static void multiply(threadgroup Memory<A, B>& memory, thread A& a, thread B& b, uint steps, uint thread_index,
                        Write write) {
     const uint simdgroup = thread_index / Lanes;
     const uint2 corner(simdgroup % Across * kWide * N, simdgroup / Across * kHigh * M);
-    Sums sums[kHigh * kWide];
+    Sums sums[kMatrices];
 #pragma unroll
-    for (uint i = 0; i < kHigh * kWide; ++i) sums[i] = Sums(0);
+    for (uint i = 0; i < kMatrices; ++i) sums[i] = Sums(0);
+
+    Slice slices[2];
+    const auto fill = [&](bool reads) {
+      memory.slabs.a.fill(a);
+      memory.slabs.b.fill(b);
+      if (reads) a.read_next(), b.read_next();
+    };
+    // The last two slices wait in registers, and keep the matrix units busy while the slabs are filled again.
+    const auto step = [&](bool reads) {
+#pragma unroll
+      for (uint k = 1; k < kSlices; ++k) {
+        slices[k % 2].load(memory.slabs, corner, k);
+        if (k + 1 < kSlices) slices[1 - k % 2].add_to(sums);
+      }
+      slices[0].template add_to<0, kMatrices / 2>(sums);
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      fill(reads);
+      slices[0].template add_to<kMatrices / 2, kMatrices>(sums);
+      slices[1].template add_to<0, kMatrices / 2>(sums);
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      slices[0].load(memory.slabs, corner, 0);
+      slices[1].template add_to<kMatrices / 2, kMatrices>(sums);
+    };
 
     a.read_first();
     b.read_first();
+    fill(steps > 1);
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    slices[0].load(memory.slabs, corner, 0);
+    // With a branch around the reads, NVIDIA's compiler copies their registers and so waits for them at once.
 #pragma nounroll
-    for (; steps > 0; --steps) {
-      memory.slabs.a.fill(a);
-      memory.slabs.b.fill(b);
-      threadgroup_barrier(mem_flags::mem_threadgroup);
-      if (steps > 1) {
-        a.read_next();
-        b.read_next();
-      }
-#pragma unroll
-      for (uint k = 0; k < Depth; k += K) add_product(sums, memory.slabs, corner, k);
-      threadgroup_barrier(mem_flags::mem_threadgroup);
-    }
+    for (; steps > 2; --steps) step(true);
+#pragma nounroll
+    for (; steps > 0; --steps) step(false);
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    write_sums(sums, memory.strips[simdgroup], corner, thread_index % Lanes, write);
+  }
 
-    // Only memory reveals which element is which.
-    threadgroup float* strip = memory.strips[simdgroup];
+ private:
+  // Only memory reveals which element is which.
+  template <typename Write>
+  static void write_sums(thread const Sums* sums, threadgroup float* strip, uint2 corner, uint lane, Write write) {
 #pragma unroll
     for (uint i = 0; i < kHigh; ++i) {
 #pragma unroll
       for (uint j = 0; j < kWide; ++j) sums[i * kWide + j].store(strip + j * N, kStripStride);
       simdgroup_barrier(mem_flags::mem_threadgroup);
 #pragma nounroll
-      for (uint at = thread_index % Lanes * 8; at < M * kWide * N; at += Lanes * 8) {
+      for (uint at = lane * 8; at < M * kWide * N; at += Lanes * 8) {
         const uint row = at / (kWide * N);
         const uint column = at % (kWide * N);
-        write(corner.y + i * M + row, corner.x + column,
-              Pack<float, 8>(wide<Pack<float, 8>>(strip + row * kStripStride + column)));
+        write(corner.y + i * M + row, corner.x + column, read_run(strip + row * kStripStride + column, lane));
       }
       simdgroup_barrier(mem_flags::mem_threadgroup);
     }
+  }
+
+  // Half of the lanes read their second quad first, so that eight of them meet on no bank.
+  static Pack<float, 8> read_run(threadgroup const float* run, uint lane) {
+    const uint flip = lane & 4;
+    const Pack<float, 4> early = wide<Pack<float, 4>>(run + flip), late = wide<Pack<float, 4>>(run + (flip ^ 4));
+    Pack<float, 8> values;
+#pragma unroll
+    for (uint j = 0; j < 8; ++j) values.v[j] = flip == (j & 4) ? early.v[j % 4] : late.v[j % 4];
+    return values;
   }
 };

@@ -8,10 +8,14 @@
 // A reader derives from TileShare. In each of `steps` steps, at least 1, it fetches Tiles::kDepth terms of the sum:
 // with `read_first()` in the first and `read_next()` in the others. Terms past the sum's end must be zero. Rows and
 // columns past the result's edge may be anything, as they only reach sums that the caller drops. `sums` is a Pack of
-// up to 8 neighbours in a row, which starts at a multiple of its length.
+// up to 8 neighbours in a row, which starts at a multiple of its length. matrix_reader.h has the readers of matmul.
 #pragma once
 
 #include "kernels/common/numeric.h"
+
+constexpr uint common_divisor(uint a, uint b) {
+  return b == 0 ? a : common_divisor(b, a % b);
+}
 
 // One thread's part of a tile on its way from device memory. The tile is `Extent` rows of `a` or columns of `b`, by
 // `Depth` terms. It moves in packs of `Width` elements, which are neighbouring terms if `AlongK`. Holding it in
@@ -23,9 +27,13 @@ struct TileShare {
   static constexpr uint kWidth = Width;
   static constexpr uint kLines = AlongK ? Extent : Depth;
   static constexpr uint kPacksPerLine = (AlongK ? Depth : Extent) / Width;
-  static constexpr uint kPacks = (kLines * kPacksPerLine + Threads - 1) / Threads;
-  static constexpr bool kHasSurplus = kLines * kPacksPerLine % Threads != 0;
-  static_assert(Threads % kPacksPerLine == 0 || kPacksPerLine % Threads == 0);
+  // The threads cover a patch of kAcross packs by kDown lines at a time. kDown is a multiple of 8.
+  static constexpr uint kAcross = common_divisor(kPacksPerLine, Threads / 8);
+  static constexpr uint kDown = Threads / kAcross;
+  static constexpr uint kPatchesPerLine = kPacksPerLine / kAcross;
+  static constexpr uint kPacks = (kLines + kDown - 1) / kDown * kPatchesPerLine;
+  static constexpr bool kHasSurplus = kLines % kDown != 0;
+  static_assert(Threads % 8 == 0);
   // Packs stay whole words on their way, so that the compiler has no reason to take them apart.
   using Word = select_t<sizeof(T) * Width % 4 == 0, uint, T>;
   using Bits = Pack<Word, sizeof(T) * Width / sizeof(Word)>;
@@ -37,7 +45,14 @@ struct TileShare {
   uint place(uint i) const { return AlongK ? line(i) : offset(i); }
   uint term(uint i) const { return AlongK ? offset(i) : line(i); }
   uint line(uint i) const { return kHasSurplus ? min(own_line(i), kLines - 1) : own_line(i); }
-  uint offset(uint i) const { return (thread_index % kPacksPerLine + i * Threads % kPacksPerLine) * Width; }
+  uint offset(uint i) const { return (thread_index % kAcross + i % kPatchesPerLine * kAcross) * Width; }
+
+  uint own_line(uint i) const {
+    uint first = thread_index / kAcross;
+    // Eight lanes that store two lines of 64 bytes meet on no bank if those are four apart.
+    if (kAcross == 4 && sizeof(Bits) == 16) first = (first & ~5U) | (first & 1) << 2 | (first & 4) >> 2;
+    return first + i / kPatchesPerLine * kDown;
+  }
 
   // Calls `use(line, offset, bits)`.
   template <typename Use>
@@ -46,47 +61,6 @@ struct TileShare {
     for (uint i = 0; i < kPacks; ++i) {
       if (!kHasSurplus || own_line(i) < kLines) use(own_line(i), offset(i), packs[i]);
     }
-  }
-
- private:
-  uint own_line(uint i) const { return thread_index / kPacksPerLine + i * Threads / kPacksPerLine; }
-};
-
-// Reads a matrix that has a stride of 1. If that is along k, `depth` is a multiple of Width, and otherwise `extent` is.
-template <typename T, uint Extent, uint Depth, uint Threads, uint Width, bool AlongK>
-struct MatrixReader : TileShare<T, Extent, Depth, Threads, Width, AlongK> {
-  using Share = TileShare<T, Extent, Depth, Threads, Width, AlongK>;
-
-  device const T* tile;
-  uint stride;
-  uint last_place;
-  uint depth;
-
-  MatrixReader(device const T* first, uint stride, uint extent, uint depth, uint thread_index)
-      : Share{{}, thread_index}, tile(first), stride(stride), last_place(extent - (AlongK ? 1 : Width)), depth(depth) {}
-
-  uint steps() const { return max(ceil_div(depth, Depth), 1U); }
-
-  // The last tile, which alone may be short, goes first. That leaves no test in the loop.
-  void read_first() {
-    const uint skipped = (steps() - 1) * Depth;
-#pragma unroll
-    for (uint i = 0; i < Share::kPacks; ++i) {
-      if (skipped + this->term(i) < depth) read(tile + (AlongK ? skipped : ulong(skipped) * stride), i);
-    }
-  }
-
-  void read_next() {
-#pragma unroll
-    for (uint i = 0; i < Share::kPacks; ++i) read(tile, i);
-    tile += AlongK ? Depth : ulong(Depth) * stride;
-  }
-
- private:
-  void read(device const T* from, uint i) {
-    const uint place = min(this->place(i), last_place);
-    const ulong offset = AlongK ? ulong(place) * stride + this->term(i) : ulong(this->term(i)) * stride + place;
-    this->packs[i] = *(device const typename Share::Bits*)(from + offset);
   }
 };
 

@@ -1,12 +1,13 @@
 // Matmul through tiles in threadgroup memory.
 #include "kernels/matmul/common.h"
+#include "kernels/matmul/matrix_reader.h"
 #include "kernels/matmul/plain_tiles.h"
 #include "kernels/matmul/simdgroup_tiles.h"
 
-template <typename Tiles, typename T, typename Out, bool ARowMajor, bool BRowMajor, uint AWidth, uint BWidth>
+template <typename Tiles, typename T, typename Out, bool ARowMajor, bool BRowMajor, bool AWide, bool BWide>
 kernel void matmul_tiled(MATMUL_PARAMETERS) {
-  using A = MatrixReader<T, Tiles::kRows, Tiles::kDepth, Tiles::kThreads, AWidth, ARowMajor>;
-  using B = MatrixReader<T, Tiles::kColumns, Tiles::kDepth, Tiles::kThreads, BWidth, !BRowMajor>;
+  using A = ReaderFor<Tiles, T, Tiles::kRows, AWide, ARowMajor>;
+  using B = ReaderFor<Tiles, T, Tiles::kColumns, BWide, !BRowMajor>;
   threadgroup typename Tiles::template Memory<A, B> memory;
   const Part<Tiles::kRows, Tiles::kColumns> part(group, p);
   const uint depth = part.k_end - part.k_begin;
@@ -15,7 +16,7 @@ kernel void matmul_tiled(MATMUL_PARAMETERS) {
   B right(element(b, p.b, part.batch, part.k_begin, part.column), BRowMajor ? p.b.row : p.b.column, p.n - part.column,
           depth, thread_index);
   const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
-  Tiles::multiply(memory, left, right, left.steps(), thread_index, [&](uint row, uint column, auto sums) {
+  Tiles::multiply(memory, left, right, left.walk.steps(), thread_index, [&](uint row, uint column, auto sums) {
     epilogue.write(part.row + row, part.column + column, sums);
   });
 }

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import subprocess
 import sys
 
@@ -86,6 +87,22 @@ def test_nothing_outside_the_matrices_is_read_or_written(offset, dtype):
         return frames
 
     exact(product, *frames)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name_of)
+def test_lines_of_any_alignment_and_length(dtype):
+    draw = random.Random(0).randrange
+
+    def product(left, right, m, k, n, starts, flips):
+        def cut(frame, rows, columns, start, flip):
+            inner = frame[:columns, start : start + rows].T if flip else frame[:rows, start : start + columns]
+            return inner.copy_(whole(rows, columns, dtype=dtype, seed=start))
+
+        return cut(left, m, k, starts[0], flips[0]) @ cut(right, k, n, starts[1], flips[1])
+
+    for flips in 8 * list(itertools.product((False, True), repeat=2)):
+        frames = [torch.full((150, 161 + draw(7)), NAN, dtype=dtype) for _ in range(2)]
+        exact(product, *frames, draw(5, 150), draw(1, 150), draw(5, 150), (draw(8), draw(8)), flips)
 
 
 def test_empty_products_and_an_ignored_addend():

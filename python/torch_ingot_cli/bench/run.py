@@ -22,7 +22,7 @@ from torch_ingot_cli.bench.memory_bound import COPY
 from torch_ingot_cli.bench.rows import ROWS
 from torch_ingot_cli.versions import versions
 
-LINE = "{:22}{:30}{:>10}{:>16}{:>11}{:>9}  {}"
+LINE = "{:32}{:30}{:>10}{:>16}{:>11}{:>9}  {}"
 NEAR_COPY = 0.9
 FORMAT_VERSION = 1
 
@@ -124,7 +124,7 @@ def compare(rows: Sequence[Row], baseline: ProcessPoolExecutor, file: Path | Non
             figures = run_row(row, other, small, baseline)
         except ModuleNotFoundError as error:
             figures = {"skipped": f"needs `pip install {error.name}`"}
-            print(f"{row.name:22}skipped: {figures['skipped']}", flush=True)
+            print(f"{row.name:32}skipped: {figures['skipped']}", flush=True)
         except RuntimeError as error:
             figures = {"error": str(error)}
             print(f"{row.name} failed:\n{traceback.format_exc(limit=-1)}", file=sys.stderr)
