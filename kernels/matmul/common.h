@@ -31,6 +31,22 @@ Pointer element(Pointer matrices, constant MatrixStrides& strides, uint batch, u
   return matrices + (batch * strides.batch + ulong(row) * strides.row + ulong(column) * strides.column);
 }
 
+// For 16-bit elements at any address. Each store passes a whole sector to the cache, however little of it is written.
+template <typename T, int N>
+void store_in_pairs(device T* target, Pack<T, N> values) {
+  const uint odd = ulong(target) / 2 % 2;
+  const auto words = as_type<Pack<uint, N / 2>>(values);
+  device uint* pairs = (device uint*)(target + odd);
+#pragma unroll
+  for (int i = 0; i + 1 < N / 2; ++i) pairs[i] = odd ? words.v[i] >> 16 | words.v[i + 1] << 16 : words.v[i];
+  if (odd) {
+    target[0] = values.v[0];
+    target[N - 1] = values.v[N - 1];
+  } else {
+    pairs[N / 2 - 1] = words.v[N / 2 - 1];
+  }
+}
+
 template <typename T, typename Out>
 struct Epilogue {
   using Sum = opmath_t<T>;
@@ -59,6 +75,9 @@ struct Epilogue {
     for (int i = 0; i < N; ++i) values.v[i] = cast<Out>(sums.v[i]);
     device Out* target = c + (result * p.c.batch + ulong(row) * p.c.row + column);
     if (column + N <= p.n && ulong(target) % alignof(Pack<Out, N>) == 0) return store_pack(target, values);
+    if constexpr (sizeof(Out) == 2 && N > 2) {
+      if (column + N <= p.n) return store_in_pairs(target, values);
+    }
 #pragma unroll
     for (int i = 0; i < N; ++i) {
       if (column + i < p.n) target[i] = values.v[i];

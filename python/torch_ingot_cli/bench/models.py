@@ -172,6 +172,7 @@ ROWS = [
     Row("gpt2_step_float", partial(gpt2_step, False), target=0.8, memory_target=MEMORY),
     GPT2_STEP,
     Row("gpt2_step_compiled", partial(gpt2_step, True, compiled=True), target=1.2, against=GPT2_STEP),
+    Row("gpt2_step_both_compiled", partial(gpt2_step, True, compiled=True)),
     Row("gpt2_generate", gpt2_generate, target=1.3, memory_target=MEMORY),
     Row("gpt2_decode_graph", gpt2_decode_graph, target=0.8),
     Row("resnet50_step", partial(resnet50_step, torch.contiguous_format), target=0.7, memory_target=MEMORY),
