@@ -26,15 +26,14 @@ struct Layout {
   TileCost cost;
 };
 
-// The costs are those of an H100.
 constexpr std::array kMatrixLayouts = {
-    Layout{4, 4, 4, 2, 2, {1.15, 1.15, 260}}, Layout{3, 4, 4, 2, 4, {1.15, 1.15, 260}},
-    Layout{4, 4, 2, 2, 4, {1.0, 0.8, 200}},   Layout{4, 4, 2, 2, 2, {0.9, 0.7, 200}},
-    Layout{4, 2, 2, 2, 2, {0.72, 0.4, 160}},  Layout{2, 4, 2, 2, 2, {0.72, 0.4, 160}},
-    Layout{2, 2, 2, 2, 4, {0.6, 0.3, 200}},
+    Layout{4, 4, 4, 2, 2, {380, 380, 260}}, Layout{3, 4, 4, 2, 4, {380, 380, 260}},
+    Layout{4, 4, 2, 2, 4, {340, 270, 200}}, Layout{4, 4, 2, 2, 2, {300, 230, 200}},
+    Layout{4, 2, 2, 2, 2, {240, 130, 160}}, Layout{2, 4, 2, 2, 2, {240, 130, 160}},
+    Layout{2, 2, 2, 2, 4, {200, 100, 200}},
 };
-constexpr TileCost kLargePlainCost{0.145, 0.135, 40};
-constexpr TileCost kSmallPlainCost{0.1, 0.07, 60};
+constexpr Layout kLargePlainLayout{2, 2, 16, 16, 8, {48, 45, 40}};
+constexpr Layout kSmallPlainLayout{1, 1, 16, 16, 16, {33, 23, 60}};
 
 Tiling on_matrices(ScalarType dtype, const MatrixShape& shape, const Layout& layout) {
   const int64_t rows = layout.high * layout.down * shape.m;
@@ -88,10 +87,13 @@ std::vector<Tiling> make_tilings(ScalarType dtype) {
   }
   const auto sum_bytes = static_cast<int64_t>(c10::elementSize(at::toOpMathType(dtype)));
   // The larger tiles take a little more than the 16 KiB that Vulkan guarantees.
-  const int64_t side = device.max_threads_per_threadgroup >= 256 && device.target.threadgroup_bytes >= 24576 ? 16 : 8;
-  if (sum_bytes <= 4) tilings.push_back(in_plain_arithmetic(dtype, {2, 2, side, side, 8, kLargePlainCost}));
-  const int64_t depth = std::min<int64_t>(16, 64 / sum_bytes);
-  tilings.push_back(in_plain_arithmetic(dtype, {1, 1, side, side, depth, kSmallPlainCost}));
+  const bool is_roomy = device.max_threads_per_threadgroup >= 256 && device.target.threadgroup_bytes >= 24576;
+  for (Layout layout : {kLargePlainLayout, kSmallPlainLayout}) {
+    if (layout.high > 1 && sum_bytes > 4) continue;  // too many registers
+    if (!is_roomy) layout.down = layout.across = 8;
+    layout.depth = std::min(layout.depth, 64 / sum_bytes);
+    tilings.push_back(in_plain_arithmetic(dtype, layout));
+  }
   return tilings;
 }
 
@@ -109,17 +111,18 @@ Split split_into(int64_t parts, int64_t k) {
   return {std::max<int64_t>(ceil_div(k, terms), 1), terms};
 }
 
-// The unit is the time that one core takes for a multiply-add, at a speed of 1.
+// In microseconds, were the cores those of an H100.
 double estimate_time(const TilePlan& plan, const ProductShape& shape) {
-  constexpr double kJoinLaunch = 4e6;
-  constexpr double kJoinElement = 3.5;
+  constexpr double kMultiplyAdd = 2 * 132 * 1e-6;  // on one of its cores, at a speed of 1
+  constexpr double kJoinLaunch = 3.2;
+  constexpr double kJoinElement = 2.8e-6;
   const Tiling& tiling = *plan.tiling;
   const auto real = [](int64_t value) { return static_cast<double>(value); };
   const int64_t on_busiest_core = ceil_div(plan.tiles(shape) * shape.batch * plan.split.count, compute_units());
   const double terms = real(std::min(shape.k, plan.split.terms)) + tiling.cost.overhead;
   const double speed = on_busiest_core == 1 ? tiling.cost.speed_alone : tiling.cost.speed;
   const double partials = real(shape.batch * plan.split.count) * real(shape.m) * real(shape.n);
-  return (real(on_busiest_core * tiling.rows * tiling.columns) * terms / speed) +
+  return (real(on_busiest_core * tiling.rows * tiling.columns) * terms * kMultiplyAdd / speed) +
          (plan.split.count > 1 ? kJoinLaunch + (kJoinElement * partials) : 0);
 }
 

@@ -62,6 +62,7 @@
   X(GetQueryPoolResults)          \
   X(GetSemaphoreCounterValue)     \
   X(MapMemory)                    \
+  X(MergePipelineCaches)          \
   X(QueueSubmit)                  \
   X(ResetCommandPool)             \
   X(WaitSemaphores)

@@ -22,10 +22,15 @@ Pipelines::Pipelines(Context& context) : context_(context) {
 
   const std::string saved = detail::disk_cache::load(cache_key()).value_or("");
   saved_size_ = saved.size();
-  auto cache_info = make<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
-  cache_info.initialDataSize = saved.size();
-  cache_info.pInitialData = saved.data();
-  cache_ = context.create(vk.CreatePipelineCache, vk.DestroyPipelineCache, cache_info, "create a pipeline cache");
+  cache_ = create_cache(saved);
+}
+
+Handle<VkPipelineCache> Pipelines::create_cache(const std::string& saved) {
+  auto info = make<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
+  info.initialDataSize = saved.size();
+  info.pInitialData = saved.data();
+  const DeviceFunctions& vk = context_.vk;
+  return context_.create(vk.CreatePipelineCache, vk.DestroyPipelineCache, info, "create a pipeline cache");
 }
 
 std::string Pipelines::cache_key() const {
@@ -72,15 +77,27 @@ Handle<VkPipeline> Pipelines::create(const format::Kernel& kernel, const Special
 }
 
 void Pipelines::save_cache() {
-  const auto read = [&](size_t& size, void* data) {
-    return context_.vk.GetPipelineCacheData(context_.device(), cache_.get(), &size, data) == VK_SUCCESS;
-  };
+  const DeviceFunctions& vk = context_.vk;
+  VkPipelineCache source = cache_.get();
   size_t size = 0;
-  if (!read(size, nullptr) || saved_size_.exchange(size) == size) return;
+  const auto read = [&](void* data) {
+    return vk.GetPipelineCacheData(context_.device(), source, &size, data) == VK_SUCCESS;
+  };
+  if (!read(nullptr)) return;
+  const size_t known = saved_size_.exchange(size);
+  if (known == size) return;
+
+  // What other processes have saved meanwhile is kept.
+  Handle<VkPipelineCache> merged;
+  if (const std::string latest = detail::disk_cache::load(cache_key()).value_or(""); latest.size() != known) {
+    merged = create_cache(latest);
+    if (vk.MergePipelineCaches(context_.device(), merged.get(), 1, &source) == VK_SUCCESS) source = merged.get();
+    if (!read(nullptr)) return;
+  }
   std::string data;
   if (size <= kMaxCacheBytes) {
     data.resize(size);
-    if (!read(size, data.data())) return;
+    if (!read(data.data())) return;
     data.resize(size);
   }
   detail::disk_cache::store(cache_key(), data);

@@ -21,6 +21,7 @@ class Pipelines {
   void save_cache();
 
  private:
+  Handle<VkPipelineCache> create_cache(const std::string& saved);
   std::string cache_key() const;
 
   Context& context_;
