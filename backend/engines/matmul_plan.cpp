@@ -32,8 +32,9 @@ MatmulPlan untiled(const ProductShape& shape, int64_t rows, int64_t columns, int
 
 MatmulPlan direct(const MatmulProblem& problem) {
   const int64_t rows = problem.shape.m > 4 ? 16 : 2;
-  MatmulPlan plan = untiled(problem.shape, rows, simd_width(), simd_width(), 256);
-  plan.kernel = &kDirect(problem.dtype, written(problem, plan.split), simd_width(), rows);
+  const int64_t columns = problem.shape.m > 4 ? 2 : 1;
+  MatmulPlan plan = untiled(problem.shape, rows, columns * simd_width(), simd_width(), 256);
+  plan.kernel = &kDirect(problem.dtype, written(problem, plan.split), simd_width(), rows, columns);
   return plan;
 }
 
