@@ -26,11 +26,11 @@ struct Layout {
   TileCost cost;
 };
 
+// `speed` was measured for most of these, and the other costs are estimates.
 constexpr std::array kMatrixLayouts = {
-    Layout{4, 4, 4, 2, 2, {380, 380, 260}}, Layout{3, 4, 4, 2, 4, {380, 380, 260}},
-    Layout{4, 4, 2, 2, 4, {340, 270, 200}}, Layout{4, 4, 2, 2, 2, {300, 230, 200}},
-    Layout{4, 2, 2, 2, 2, {240, 130, 160}}, Layout{2, 4, 2, 2, 2, {240, 130, 160}},
-    Layout{2, 2, 2, 2, 4, {200, 100, 200}},
+    Layout{4, 4, 2, 2, 4, {315, 220, 300}}, Layout{4, 4, 2, 2, 2, {290, 190, 250}},
+    Layout{4, 2, 2, 2, 4, {255, 160, 250}}, Layout{2, 4, 2, 2, 4, {255, 160, 250}},
+    Layout{2, 2, 2, 2, 4, {205, 130, 250}},
 };
 constexpr Layout kLargePlainLayout{2, 2, 16, 16, 8, {48, 45, 40}};
 constexpr Layout kSmallPlainLayout{1, 1, 16, 16, 16, {33, 23, 60}};

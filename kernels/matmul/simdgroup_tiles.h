@@ -43,9 +43,7 @@ struct SimdgroupTiles {
   static constexpr uint kHigh = Rows / Down / M;
   static constexpr uint kWide = Columns / Across / N;
   static constexpr uint kMatrices = kHigh * kWide;
-  static constexpr uint kSlices = Depth / K;
   static constexpr uint kStripStride = kWide * N + 8;
-  static_assert(kSlices % 2 == 0);
   using Sums = cooperative_matrix<float, M, N, matrix_use::accumulator>;
 
   template <typename A, typename B>
@@ -60,25 +58,17 @@ struct SimdgroupTiles {
     alignas(16) float strips[Down * Across][M * kStripStride];
   };
 
-  // A simdgroup's operands for K terms.
-  struct Slice {
+  template <typename Source>
+  static void add_product(thread Sums* sums, threadgroup const Source& slabs, uint2 corner, uint k) {
     cooperative_matrix<T, M, K, matrix_use::a> left[kHigh];
     cooperative_matrix<T, K, N, matrix_use::b> right[kWide];
-
-    template <typename Source>
-    void load(threadgroup const Source& slabs, uint2 corner, uint number) {
 #pragma unroll
-      for (uint i = 0; i < kHigh; ++i) slabs.a.template load<true>(left[i], corner.y + i * M, number * K);
+    for (uint i = 0; i < kHigh; ++i) slabs.a.template load<true>(left[i], corner.y + i * M, k);
 #pragma unroll
-      for (uint j = 0; j < kWide; ++j) slabs.b.template load<false>(right[j], corner.x + j * N, number * K);
-    }
-
-    template <uint Begin = 0, uint End = kMatrices>
-    void add_to(thread Sums* sums) const {
+    for (uint j = 0; j < kWide; ++j) slabs.b.template load<false>(right[j], corner.x + j * N, k);
 #pragma unroll
-      for (uint i = Begin; i < End; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
-    }
-  };
+    for (uint i = 0; i < kMatrices; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
+  }
 
   template <typename A, typename B, typename Write>
   static void multiply(threadgroup Memory<A, B>& memory, thread A& a, thread B& b, uint steps, uint thread_index,
@@ -89,40 +79,22 @@ struct SimdgroupTiles {
 #pragma unroll
     for (uint i = 0; i < kMatrices; ++i) sums[i] = Sums(0);
 
-    Slice slices[2];
-    const auto fill = [&](bool reads) {
+    const auto step = [&](bool reads) {
       memory.slabs.a.fill(a);
       memory.slabs.b.fill(b);
       if (reads) a.read_next(), b.read_next();
-    };
-    // The last two slices wait in registers, and keep the matrix units busy while the slabs are filled again.
-    const auto step = [&](bool reads) {
+      threadgroup_barrier(mem_flags::mem_threadgroup);
 #pragma unroll
-      for (uint k = 1; k < kSlices; ++k) {
-        slices[k % 2].load(memory.slabs, corner, k);
-        if (k + 1 < kSlices) slices[1 - k % 2].add_to(sums);
-      }
-      slices[0].template add_to<0, kMatrices / 2>(sums);
+      for (uint k = 0; k < Depth; k += K) add_product(sums, memory.slabs, corner, k);
       threadgroup_barrier(mem_flags::mem_threadgroup);
-      fill(reads);
-      slices[0].template add_to<kMatrices / 2, kMatrices>(sums);
-      slices[1].template add_to<0, kMatrices / 2>(sums);
-      threadgroup_barrier(mem_flags::mem_threadgroup);
-      slices[0].load(memory.slabs, corner, 0);
-      slices[1].template add_to<kMatrices / 2, kMatrices>(sums);
     };
 
     a.read_first();
     b.read_first();
-    fill(steps > 1);
-    threadgroup_barrier(mem_flags::mem_threadgroup);
-    slices[0].load(memory.slabs, corner, 0);
     // With a branch around the reads, NVIDIA's compiler copies their registers and so waits for them at once.
 #pragma nounroll
-    for (; steps > 2; --steps) step(true);
-#pragma nounroll
-    for (; steps > 0; --steps) step(false);
-    threadgroup_barrier(mem_flags::mem_threadgroup);
+    for (; steps > 1; --steps) step(true);
+    step(false);
     write_sums(sums, memory.strips[simdgroup], corner, thread_index % Lanes, write);
   }
 
