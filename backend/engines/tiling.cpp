@@ -26,11 +26,12 @@ struct Layout {
   TileCost cost;
 };
 
-// `speed` was measured for most of these, and the other costs are estimates.
+// `speed` was measured for most of these, and the other costs are estimates. The last one suits any device
+// and any operand.
 constexpr std::array kMatrixLayouts = {
     Layout{4, 4, 2, 2, 4, {315, 220, 300}}, Layout{4, 4, 2, 2, 2, {290, 190, 250}},
     Layout{4, 2, 2, 2, 4, {255, 160, 250}}, Layout{2, 4, 2, 2, 4, {255, 160, 250}},
-    Layout{2, 2, 2, 2, 4, {205, 130, 250}},
+    Layout{2, 2, 2, 2, 4, {205, 130, 250}}, Layout{2, 2, 2, 2, 2, {180, 100, 250}},
 };
 constexpr Layout kLargePlainLayout{2, 2, 16, 16, 8, {48, 45, 40}};
 constexpr Layout kSmallPlainLayout{1, 1, 16, 16, 16, {33, 23, 60}};
@@ -40,15 +41,14 @@ Tiling on_matrices(ScalarType dtype, const MatrixShape& shape, const Layout& lay
   const int64_t columns = layout.wide * layout.across * shape.n;
   const int64_t depth = layout.depth * shape.k;
   const int64_t threads = layout.down * layout.across * simd_width();
-  // A reader of ragged lines holds each pack twice.
-  constexpr int64_t kMostRaggedElements = 64;
+  const bool takes_ragged = layout.depth == 2;  // a reader of ragged lines holds each pack twice
   return {c10::str("SimdgroupTiles<", metal_type(dtype), ", ", rows, ", ", columns, ", ", depth, ", ", layout.down,
                    ", ", layout.across, ", ", simd_width(), ", ", shape.m, ", ", shape.n, ", ", shape.k, ">"),
           rows,
           columns,
           depth,
           threads,
-          (rows + columns) * depth <= kMostRaggedElements * threads,
+          takes_ragged,
           layout.cost};
 }
 
@@ -78,8 +78,7 @@ std::vector<Tiling> make_tilings(ScalarType dtype) {
     for (Layout layout : kMatrixLayouts) {
       if (shape->k < 16) layout.depth = 2;  // lavapipe would compile deep steps very slowly
       Tiling tiling = on_matrices(dtype, *shape, layout);
-      if (tiling.threads <= device.max_threads_per_threadgroup &&
-          threadgroup_bytes(tiling, *shape, layout) <= device.target.threadgroup_bytes) {
+      if (threadgroup_bytes(tiling, *shape, layout) <= device.target.threadgroup_bytes) {
         tilings.push_back(std::move(tiling));
       }
     }

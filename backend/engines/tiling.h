@@ -13,7 +13,7 @@ struct ProductShape {
   bool ragged = false;  // whether an operand's lines are not whole, aligned packs
 };
 
-// Speeds are the TFLOP/s of an H100. Only their ratios matter.
+// Speeds are the TFLOP/s of an H100.
 struct TileCost {
   double speed;        // on a core that has several threadgroups to run
   double speed_alone;  // on a core that has one, and so nothing to do during its waits

@@ -69,7 +69,7 @@ struct AlignedReader : Share {
 };
 
 // For lines of 16-bit elements that start and end anywhere. A pack is cut out of the two aligned ones that it spans,
-// which is twice as fast as reading elements. Each of those holds some element, so it lies within the allocation.
+// as that is faster than reading elements. Each of those holds some element, so it lies within the allocation.
 template <typename Share, uint Depth>
 struct ShiftingReader : Share {
   using Bits = typename Share::Bits;
