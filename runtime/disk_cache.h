@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/api.h"
+
 namespace ingot::detail {
 
 std::optional<std::string> read_file(const std::filesystem::path& path);
@@ -18,9 +20,10 @@ std::string to_hex(std::string_view bytes);
 
 namespace disk_cache {
 
-std::optional<std::string> load(const std::string& key);
+INGOT_API std::optional<std::string> load(const std::string& key);
 // The entry holds for as long as `files` keep their present contents.
-void store(const std::string& key, std::string_view value, const std::vector<std::filesystem::path>& files = {});
+INGOT_API void store(const std::string& key, std::string_view value,
+                     const std::vector<std::filesystem::path>& files = {});
 
 }  // namespace disk_cache
 }  // namespace ingot::detail

@@ -9,8 +9,13 @@ import pytest
 os.environ["INGOT_FALLBACK"] = "error"
 os.environ.setdefault("INGOT_DEBUG", "poison")
 
+import torch
+
 import layers
 import refusals
+
+# Tolerances are those of true float, as in PyTorch's own tests. test_product_settings.py covers the default.
+torch.backends.cudnn.allow_tf32 = False
 
 
 def pytest_addoption(parser):

@@ -5,7 +5,7 @@
 
 #include "backend/device/empty.h"
 #include "backend/engines/attention_plan.h"
-#include "backend/engines/tiling.h"
+#include "backend/engines/tile_plan.h"
 #include "backend/launch/random_operand.h"
 #include "backend/launch/teams.h"
 #include "kernels/attention/params.h"

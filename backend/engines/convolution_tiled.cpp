@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backend/engines/convolution_methods.h"
-#include "backend/engines/tiling.h"
+#include "backend/engines/tile_plan.h"
 #include "backend/launch/teams.h"
 
 namespace ingot {
@@ -103,22 +103,31 @@ void correlate_part(const Correlation& part, const Tensor& source, const Images&
   const int64_t pixels = part.pixels();
   const ProductShape shape{part.groups(), planar ? filters : pixels, planar ? pixels : filters,
                            part.taps() * images.channels};
-  const auto [tiling, split] = plan_tiles(dtype, shape, kMostSplits);
 
-  const Tensor partials = split.count > 1 ? empty_splits(part.out, split.count, planar) : Tensor();
-  const Tensor& target = partials.defined() ? partials : part.out;
-  TiledConvolutionParams params = make_params(part, images, filters, split);
-  params.out = image_strides<uint32_t>(target, partials.defined() ? 1 : 0, part.out.size(1));
-  Kernel& kernel = kConvolve(tiling->type.c_str(), dtype, target.scalar_type(), part.rank(),
-                             images.matrix(needs_windows(part, source)), images.width, weight_width, planar,
-                             run_width(target, planar ? places(part.out) : filters));
-  const int64_t down = ceil_div(shape.m, tiling->rows);
-  const int64_t across = ceil_div(shape.n, tiling->columns);
-  launch(kernel,
-         threadgroups({planar ? down : across, planar ? across : down, shape.batch * split.count}, {tiling->threads}),
-         writes(target), reads(images.tensor), reads(weights), reads(partials.defined() ? Tensor() : bias), params,
-         WindowAxes<uint32_t>(part, source).operand());
-  if (partials.defined()) join_splits(part.out, partials, bias);
+  const auto run = [&](const TilePlan& plan) {
+    const auto [tiling, split] = plan;
+    const Tensor partials = split.count > 1 ? empty_splits(part.out, split.count, planar) : Tensor();
+    const Tensor& target = partials.defined() ? partials : part.out;
+    TiledConvolutionParams params = make_params(part, images, filters, split);
+    params.out = image_strides<uint32_t>(target, partials.defined() ? 1 : 0, part.out.size(1));
+    Kernel& kernel = kConvolve(tiling->type.c_str(), dtype, target.scalar_type(), part.rank(),
+                               images.matrix(needs_windows(part, source)), images.width, weight_width, planar,
+                               run_width(target, planar ? places(part.out) : filters));
+    const int64_t down = ceil_div(shape.m, tiling->rows);
+    const int64_t across = ceil_div(shape.n, tiling->columns);
+    launch(kernel,
+           threadgroups({planar ? down : across, planar ? across : down, shape.batch * split.count}, {tiling->threads}),
+           writes(target), reads(images.tensor), reads(weights), reads(partials.defined() ? Tensor() : bias), params,
+           WindowAxes<uint32_t>(part, source).operand());
+    if (partials.defined()) join_splits(part.out, partials, bias);
+  };
+  run(plan_tiles({"convolution",
+                  dtype,
+                  convolution_precision(dtype),
+                  shape,
+                  kMostSplits,
+                  {part.taps(), images.width, images.planar, planar}},
+                 run));
 }
 
 void correlate(std::span<const Correlation> parts, const Tensor& source, const Tensor& bias) {
@@ -134,16 +143,25 @@ void weight_gradient(const Correlation& whole, const Tensor& source) {
   const Images images(source, whole.groups(), windows);
   const Images grad(whole.out, whole.groups(), false);
   const ProductShape shape{whole.groups(), grad.channels, whole.taps() * images.channels, whole.pixels()};
-  const auto [tiling, split] = plan_tiles(dtype, shape, kMostSplits);
 
-  const Tensor partials = at::empty({shape.batch, split.count, shape.m, round_up(shape.n, kPartialRowUnit)},
-                                    source.options().dtype(at::toOpMathType(dtype)));
-  Kernel& kernel = kWeightGradient(tiling->type.c_str(), dtype, whole.rank(), images.matrix(windows), images.width,
-                                   grad.matrix(false), grad.width);
-  const Size3 tiles{ceil_div(shape.m, tiling->rows), ceil_div(shape.n, tiling->columns), shape.batch * split.count};
-  launch(kernel, threadgroups(tiles, {tiling->threads}), writes(partials), reads(images.tensor), reads(grad.tensor),
-         make_params(whole, images, shape.m, split), WindowAxes<uint32_t>(whole, source).operand());
-  join_splits(whole.filters, as_split_filters(partials, whole.filters, images.channels));
+  const auto run = [&](const TilePlan& plan) {
+    const auto [tiling, split] = plan;
+    const Tensor partials = at::empty({shape.batch, split.count, shape.m, round_up(shape.n, kPartialRowUnit)},
+                                      source.options().dtype(at::toOpMathType(dtype)));
+    Kernel& kernel = kWeightGradient(tiling->type.c_str(), dtype, whole.rank(), images.matrix(windows), images.width,
+                                     grad.matrix(false), grad.width);
+    const Size3 tiles{ceil_div(shape.m, tiling->rows), ceil_div(shape.n, tiling->columns), shape.batch * split.count};
+    launch(kernel, threadgroups(tiles, {tiling->threads}), writes(partials), reads(images.tensor), reads(grad.tensor),
+           make_params(whole, images, shape.m, split), WindowAxes<uint32_t>(whole, source).operand());
+    join_splits(whole.filters, as_split_filters(partials, whole.filters, images.channels));
+  };
+  run(plan_tiles({"weight gradient",
+                  dtype,
+                  convolution_precision(dtype),
+                  shape,
+                  kMostSplits,
+                  {whole.taps(), images.width, images.planar, grad.planar}},
+                 run));
 }
 
 }  // namespace

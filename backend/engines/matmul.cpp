@@ -64,6 +64,7 @@ Matrices operand(const Tensor& tensor) {
 struct Product {
   Matrices a, b, c, addend;
   int64_t batch;
+  Precision precision = Precision::Highest;
 
   // (a x b)' = b' x a'
   void transpose() {
@@ -79,16 +80,16 @@ struct Product {
   MatmulProblem problem() const {
     return {.dtype = a.tensor.scalar_type(),
             .result = c.tensor.scalar_type(),
+            .precision = precision,
             .shape = {batch, c.rows, c.columns, a.columns, !a.is_wide() || !b.is_wide()},
             .a = {a.is_row_major(), a.is_wide()},
             .b = {b.is_row_major(), b.is_wide()}};
   }
 };
 
-void run(const Product& product, const Scalar& alpha, const Scalar& beta) {
-  const MatmulProblem problem = product.problem();
+void run_plan(const Product& product, const MatmulProblem& problem, const MatmulPlan& plan, const Scalar& alpha,
+              const Scalar& beta) {
   const ProductShape& shape = problem.shape;
-  const MatmulPlan plan = plan_matmul(problem);
   const ScalarType sum_dtype = at::toOpMathType(problem.dtype);
   const ScalarBytes alpha_bytes(shape.k > 0 ? alpha : 0, sum_dtype);
   const ScalarBytes beta_bytes(beta, sum_dtype);
@@ -120,6 +121,20 @@ void run(const Product& product, const Scalar& alpha, const Scalar& beta) {
          reads(product.addend.tensor), params, factor(alpha_bytes), factor(beta_bytes));
 }
 
+void run(const Product& product, const Scalar& alpha, const Scalar& beta) {
+  const MatmulProblem problem = product.problem();
+  // A trial leaves the result alone, since that may also be the addend.
+  Tensor scratch;
+  const MatmulPlan plan = plan_matmul(problem, [&](const MatmulPlan& tried) {
+    const Matrices& c = product.c;
+    if (!scratch.defined()) scratch = at::empty({product.batch, c.rows, c.columns}, c.tensor.options());
+    Product trial = product;
+    trial.c = Matrices(scratch);
+    run_plan(trial, problem, tried, alpha, beta);
+  });
+  run_plan(product, problem, plan, alpha, beta);
+}
+
 bool overlaps(const Tensor& out, const Tensor& input) {
   return out.is_alias_of(input) && at::get_overlap_status(out, input) != at::MemOverlapStatus::No;
 }
@@ -137,14 +152,14 @@ void check_inputs(const char* op, ScalarType dtype, const Tensor& a, const Tenso
 }  // namespace
 
 void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend,
-            const Scalar& alpha, const Scalar& beta) {
+            const Scalar& alpha, const Scalar& beta, Precision precision) {
   check_inputs(op, out.scalar_type(), a, b, addend);
   at::assert_no_internal_overlap(out);
   if (out.numel() == 0) return;
   const int64_t m = out.size(-2);
   const int64_t n = out.size(-1);
 
-  Product product{operand(a), operand(b), Matrices(out), {}, out.dim() == 3 ? out.size(0) : 1};
+  Product product{operand(a), operand(b), Matrices(out), {}, out.dim() == 3 ? out.size(0) : 1, precision};
   bool in_place = product.c.is_usable() && !out.is_conj() && !overlaps(out, a) && !overlaps(out, b);
   if (addend.defined() && !beta.equal(0)) {
     product.addend = Matrices(addend.is_conj() ? addend.resolve_conj() : addend, m, n);

@@ -1,14 +1,14 @@
 // The engine behind every matrix product.
 #pragma once
 
-#include "backend/aten.h"
+#include "backend/engines/tiling.h"
 
 namespace ingot {
 
 // out = alpha * (a x b) + beta * addend, for matrices or for batches of them. The shapes have been checked. The addend
 // may be undefined, broadcasts, and is not read when beta is 0.
 void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend = {},
-            const Scalar& alpha = 1, const Scalar& beta = 0);
+            const Scalar& alpha = 1, const Scalar& beta = 0, Precision precision = Precision::Highest);
 
 // alpha * (a x b) in the dtype that it is summed in: float, for halves. The shapes have been checked.
 Tensor unrounded_product(const char* op, const Tensor& a, const Tensor& b, const Scalar& alpha);

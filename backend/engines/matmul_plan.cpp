@@ -57,8 +57,7 @@ MatmulPlan by_vectors(const MatmulProblem& problem) {
   return plan;
 }
 
-MatmulPlan by_tiles(const MatmulProblem& problem) {
-  const TilePlan plan = plan_tiles(problem.dtype, problem.shape);
+MatmulPlan by_tiles(const MatmulProblem& problem, const TilePlan& plan) {
   const Tiling& tiling = *plan.tiling;
   Kernel& kernel = kTiled(tiling.type.c_str(), problem.dtype, written(problem, plan.split), problem.a.row_major,
                           problem.b.row_major, problem.a.wide, problem.b.wide);
@@ -67,9 +66,16 @@ MatmulPlan by_tiles(const MatmulProblem& problem) {
 
 }  // namespace
 
-MatmulPlan plan_matmul(const MatmulProblem& problem) {
+MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(const MatmulPlan&)> trial) {
   if (prefers_direct_products()) return direct(problem);
-  return problem.shape.m <= kMostVectorRows ? by_vectors(problem) : by_tiles(problem);
+  if (problem.shape.m <= kMostVectorRows) return by_vectors(problem);
+  const TiledProduct product{.kernel = "matmul",
+                             .dtype = problem.dtype,
+                             .precision = problem.precision,
+                             .shape = problem.shape,
+                             .most_splits = 256,
+                             .layout = {problem.a.row_major, problem.a.wide, problem.b.row_major, problem.b.wide}};
+  return by_tiles(problem, plan_tiles(product, [&](const TilePlan& plan) { trial(by_tiles(problem, plan)); }));
 }
 
 }  // namespace ingot

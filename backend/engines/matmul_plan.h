@@ -1,7 +1,7 @@
 // Chooses the matmul kernel.
 #pragma once
 
-#include "backend/engines/tiling.h"
+#include "backend/engines/tile_plan.h"
 
 namespace ingot {
 
@@ -13,6 +13,7 @@ struct OperandLayout {
 struct MatmulProblem {
   ScalarType dtype;
   ScalarType result;  // the same, or the dtype that it sums in
+  Precision precision;
   ProductShape shape;
   OperandLayout a, b;
 };
@@ -24,6 +25,7 @@ struct MatmulPlan {
   Split split;  // into more than 1: the kernel writes partial products, in the dtype that it sums in
 };
 
-MatmulPlan plan_matmul(const MatmulProblem& problem);
+// See plan_tiles for `trial`.
+MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(const MatmulPlan&)> trial);
 
 }  // namespace ingot

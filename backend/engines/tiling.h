@@ -1,17 +1,15 @@
-// Chooses how a product is cut into tiles (kernels/matmul/tile_share.h), from the device's features and the sizes.
+// The tiles (kernels/matmul/tile_share.h) that a device can multiply in.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "backend/launch/launch.h"
 
 namespace ingot {
 
-// `batch` results of m x n sums, each of k terms.
-struct ProductShape {
-  int64_t batch, m, n, k;
-  bool ragged = false;  // whether an operand's lines are not whole, aligned packs
-};
+// With `High`, floats may be split into two 16-bit parts, and multiplied on cooperative matrices.
+enum class Precision : uint8_t { Highest, High };
 
 // Speeds are the TFLOP/s of an H100.
 struct TileCost {
@@ -27,30 +25,17 @@ struct Tiling {
   TileCost cost;
 };
 
-// A long sum into few tiles is shared among threadgroups, whose results a second launch adds up.
-struct Split {
-  int64_t count;
-  int64_t terms;  // in each but the last, and a multiple of every tiling's depth
-};
+// At least one of them takes ragged operands. They are never freed, so a type can be a template argument.
+const std::vector<Tiling>& tilings_for(ScalarType dtype, Precision precision);
 
-struct TilePlan {
-  const Tiling* tiling;  // never freed, so its type can be a template argument
-  Split split;
-
-  int64_t tiles(const ProductShape& shape) const {
-    return ceil_div(shape.m, tiling->rows) * ceil_div(shape.n, tiling->columns);
-  }
-};
+// `High` for float, where PyTorch's settings would let CUDA use TF32.
+Precision matmul_precision(ScalarType dtype);
+Precision convolution_precision(ScalarType dtype);
 
 // The largest shape of simdgroup matrices that sums this dtype in float, or null.
 const MatrixShape* best_matrix_shape(ScalarType dtype);
 
 // Tiles are slow on a device that is a CPU, where a barrier switches coroutines.
 bool prefers_direct_products();
-
-TilePlan plan_tiles(ScalarType dtype, const ProductShape& shape, int64_t most_splits = 256);
-
-// For other kernels, which would otherwise run `groups` threadgroups.
-Split split_to_fill(int64_t groups, int64_t k, int64_t least_terms);
 
 }  // namespace ingot

@@ -14,6 +14,12 @@ void check_broadcasts(const char* op, const Tensor& addend, const Tensor& out) {
               " cannot be expanded to the product's size ", out.sizes());
 }
 
+// Only these ops follow the setting of precision. Factorizations, which share the engine, stay in true float.
+void multiply(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend = {},
+              const Scalar& alpha = 1, const Scalar& beta = 0) {
+  matmul(op, out, a, b, addend, alpha, beta, matmul_precision(out.scalar_type()));
+}
+
 Tensor inner_product(const char* op, const Tensor& a, const Tensor& b) {
   TORCH_CHECK(a.dim() == 1 && b.dim() == 1, op, ": 1D tensors expected, but got ", a.dim(), "D and ", b.dim(),
               "D tensors");
@@ -30,23 +36,23 @@ Tensor inner_product(const char* op, const Tensor& a, const Tensor& b) {
 }  // namespace
 
 INGOT_IMPL(mm, out)(const Tensor& self, const Tensor& mat2, const Tensor& out) {
-  matmul("mm", out, self, mat2);
+  multiply("mm", out, self, mat2);
 }
 
 INGOT_IMPL(bmm, out)(const Tensor& self, const Tensor& mat2, const Tensor& out) {
-  matmul("bmm", out, self, mat2);
+  multiply("bmm", out, self, mat2);
 }
 
 INGOT_IMPL(addmm, out)(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
                        const Scalar& alpha, const Tensor& out) {
   check_broadcasts("addmm", self, out);
-  matmul("addmm", out, mat1, mat2, self, alpha, beta);
+  multiply("addmm", out, mat1, mat2, self, alpha, beta);
 }
 
 INGOT_IMPL(baddbmm, out)(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
                          const Scalar& alpha, const Tensor& out) {
   check_broadcasts("baddbmm", self, out);
-  matmul("baddbmm", out, batch1, batch2, self, alpha, beta);
+  multiply("baddbmm", out, batch1, batch2, self, alpha, beta);
 }
 
 INGOT_IMPL(addmv, out)(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,

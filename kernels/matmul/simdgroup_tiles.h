@@ -1,37 +1,10 @@
 // A product of tiles (see tile_share.h) on cooperative matrices that each simdgroup holds.
 #pragma once
 
-#include <ingot_matrix>
-
-#include "kernels/matmul/tile_share.h"
-
-// A tile in threadgroup memory, laid out as it is in device memory.
-template <typename T, uint Extent, uint Depth, bool AlongK>
-struct MatrixSlab {
-  static constexpr uint kStride = (AlongK ? Depth : Extent) + 8;  // keeps lines 16-byte aligned, on different banks
-
-  alignas(16) T values[(AlongK ? Extent : Depth) * kStride];
-
-  template <typename Reader>
-  void fill(thread const Reader& reader) {
-    // Counting in packs from the thread's first leaves one address, and constants that fold into the stores.
-    constexpr uint kWidth = Reader::kWidth;
-    const uint first_line = reader.own_line(0), first_offset = reader.offset(0);
-    threadgroup auto* first =
-        &wide<typename Reader::Bits>(values) + (first_line * (kStride / kWidth) + first_offset / kWidth);
-    reader.for_each([&](uint line, uint offset, auto bits) {
-      first[(line - first_line) * (kStride / kWidth) + (offset - first_offset) / kWidth] = bits;
-    });
-  }
-
-  template <bool IsA, typename Matrix>
-  void load(thread Matrix& matrix, uint first, uint k) const {
-    matrix.template load<IsA == AlongK ? matrix_order::row_major : matrix_order::column_major>(
-        &values[AlongK ? first * kStride + k : k * kStride + first], kStride);
-  }
-};
+#include "kernels/matmul/matrix_slab.h"
 
 // Down x Across simdgroups of `Lanes` threads share a tile of the result, and multiply in M x N x K steps.
+// T is a 16-bit float or a SplitFloat.
 template <typename T, uint Rows, uint Columns, uint Depth, uint Down, uint Across, uint Lanes, uint M, uint N, uint K>
 struct SimdgroupTiles {
   static constexpr uint kRows = Rows;
@@ -60,14 +33,23 @@ struct SimdgroupTiles {
 
   template <typename Source>
   static void add_product(thread Sums* sums, threadgroup const Source& slabs, uint2 corner, uint k) {
-    cooperative_matrix<T, M, K, matrix_use::a> left[kHigh];
-    cooperative_matrix<T, K, N, matrix_use::b> right[kWide];
+    using Slab = decltype(Source::a);
+    cooperative_matrix<typename Slab::Factor, M, K, matrix_use::a> left[kHigh];
+    cooperative_matrix<typename Slab::Factor, K, N, matrix_use::b> right[kWide];
+    // Of split floats: small by large, large by large, and large by small.
 #pragma unroll
-    for (uint i = 0; i < kHigh; ++i) slabs.a.template load<true>(left[i], corner.y + i * M, k);
+    for (uint pass = 0; pass < 2 * Slab::kParts - 1; ++pass) {
 #pragma unroll
-    for (uint j = 0; j < kWide; ++j) slabs.b.template load<false>(right[j], corner.x + j * N, k);
+      for (uint i = 0; i < kHigh; ++i) {
+        if (pass != 2) slabs.a.template load<true>(left[i], corner.y + i * M, k, 1 - pass);
+      }
 #pragma unroll
-    for (uint i = 0; i < kMatrices; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
+      for (uint j = 0; j < kWide; ++j) {
+        if (pass != 1) slabs.b.template load<false>(right[j], corner.x + j * N, k, pass / 2);
+      }
+#pragma unroll
+      for (uint i = 0; i < kMatrices; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
+    }
   }
 
   template <typename A, typename B, typename Write>

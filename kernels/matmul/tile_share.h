@@ -1,7 +1,7 @@
 // What a product of tiles asks of its operands. Matmul and convolution differ only in their readers and in what they
 // do with the sums:
 //
-//   using Tiles = SimdgroupTiles<...>;                               // or PlainTiles; backend/engines/tiling.h chooses
+//   using Tiles = SimdgroupTiles<...>;                               // or PlainTiles; see backend/engines/tiling.h
 //   threadgroup typename Tiles::template Memory<ReaderA, ReaderB> memory;
 //   Tiles::multiply(memory, a, b, steps, thread_index, [&](uint row, uint column, auto sums) { ... });
 //
@@ -16,6 +16,10 @@
 constexpr uint common_divisor(uint a, uint b) {
   return b == 0 ? a : common_divisor(b, a % b);
 }
+
+// Packs stay whole words on their way, so that the compiler has no reason to take them apart.
+template <typename T, uint Width, typename Word = select_t<sizeof(T) * Width % 4 == 0, uint, T>>
+using BitsOf = Pack<Word, sizeof(T) * Width / sizeof(Word)>;
 
 // One thread's part of a tile on its way from device memory. The tile is `Extent` rows of `a` or columns of `b`, by
 // `Depth` terms. It moves in packs of `Width` elements, which are neighbouring terms if `AlongK`. Holding it in
@@ -34,9 +38,7 @@ struct TileShare {
   static constexpr uint kPacks = (kLines + kDown - 1) / kDown * kPatchesPerLine;
   static constexpr bool kHasSurplus = kLines % kDown != 0;
   static_assert(Threads % 8 == 0);
-  // Packs stay whole words on their way, so that the compiler has no reason to take them apart.
-  using Word = select_t<sizeof(T) * Width % 4 == 0, uint, T>;
-  using Bits = Pack<Word, sizeof(T) * Width / sizeof(Word)>;
+  using Bits = BitsOf<T, Width>;
 
   Bits packs[kPacks];
   uint thread_index;

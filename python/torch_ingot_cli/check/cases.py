@@ -131,14 +131,15 @@ def matmul(on: Side) -> Results:
     }
 
 
-def convolution(on: Side) -> Results:
+def convolution(on: Side, split_floats: bool = False) -> Results:
     x = on.floats(2, 16, 19, 23)
     last = x.contiguous(memory_format=torch.channels_last)
-    return {
-        **on.both_ways("3x3", partial(functional.conv2d, padding=1), x, on.floats(24, 16, 3, 3)),
-        "channels last": functional.conv2d(last, on.floats(32, 16, 3, 3), stride=2),
-        "depthwise": functional.conv2d(x, on.floats(16, 1, 3, 3), groups=16),
-    }
+    with torch.backends.cudnn.flags(allow_tf32=split_floats):
+        return {
+            **on.both_ways("3x3", partial(functional.conv2d, padding=1), x, on.floats(24, 16, 3, 3)),
+            "channels last": functional.conv2d(last, on.floats(32, 16, 3, 3), stride=2),
+            "depthwise": functional.conv2d(x, on.floats(16, 1, 3, 3), groups=16),
+        }
 
 
 def attention(on: Side) -> Results:
@@ -272,6 +273,7 @@ CASES = [
     Case("matmul_float16", matmul, torch.float16),
     Case("matmul_bfloat16", matmul, torch.bfloat16),
     Case("convolution_float32", convolution),
+    Case("convolution_split_floats", partial(convolution, split_floats=True), tolerance=1e-4),
     Case("convolution_float16", convolution, torch.float16),
     Case("attention_float32", attention),
     Case("attention_float16", attention, torch.float16),
