@@ -79,17 +79,6 @@ kernel void foreach_convert(device const TensorEntry* table, constant TensorTabl
       chunk, tid, [&](auto place) { place.template write<To>(0, place.template read<From>(1)); });
 }
 
-// A norm without its root.
-template <template <typename...> class Norm, typename In, typename Out>
-struct Unrooted : Norm<In, Out> {
-  Out result(opmath_t<Out> a) const { return cast<Out>(a); }
-};
-
-template <typename In, typename Out>
-using SumOfSquares = Unrooted<Norm2, In, Out>;
-template <typename In, typename Out>
-using SumOfPowers = Unrooted<NormP, In, Out>;
-
 // Reduces each chunk to one of `partials`.
 template <template <typename...> class Reducer, typename In, typename Out>
 kernel void foreach_reduce(device const TensorEntry* table, constant TensorTableSize& size,

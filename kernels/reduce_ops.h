@@ -192,11 +192,6 @@ real_t<T> inner_product(T a, T b) {
 }
 
 template <typename In, typename Out, typename A = opmath_t<Out>>
-struct Norm0 : Sum<In, Out> {
-  A lift(In x, long) const { return cast<A>(cast<bool>(x)); }
-};
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
 struct Norm1 : Sum<In, Out> {
   A lift(In x, long) const { return cast<A>(magnitude(cast<opmath_t<In>>(x))); }
 };

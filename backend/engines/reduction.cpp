@@ -149,7 +149,7 @@ Tensor run(const Call& call, const Tensor& source, const Layout& layout, const P
 Reducer norm_reducer(double p) {
   const auto functor = [p] {
     if (std::isinf(p)) return p > 0 ? "NormMax" : "NormMin";
-    if (p == 0) return "Norm0";
+    if (p == 0) return "CountNonzero";
     if (p == 1) return "Norm1";
     return p == 2 ? "Norm2" : "NormP";
   };

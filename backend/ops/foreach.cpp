@@ -286,7 +286,7 @@ void norms(const c10::OperatorHandle& op, Stack* stack) {
     return run_on_each_tensor(op, stack);
   }
   const char* functor = norm_reducer(p).functor;
-  if (!TakesRoot && p != 1) functor = p == 2 ? "SumOfSquares" : "SumOfPowers";
+  if (!TakesRoot && p != 1) functor = p == 2 ? "SquareSum" : "PowerSum";
   reduce_each(op, stack, tensors, functor, result_dtype, p);
 }
 
