@@ -5,7 +5,7 @@
 #include "kernels/common/team.h"
 
 #ifdef __METAL_VERSION__
-#include "kernels/common/types.h"
+#include "kernels/common/numeric.h"
 #endif
 
 namespace ingot {
@@ -70,15 +70,6 @@ struct alignas(16) Coefficients {
 };
 
 #ifdef __METAL_VERSION__
-
-template <typename T>
-T rough_ratio(T a, T b) {
-  if constexpr (kSame<T, float>) {
-    return fast::divide(a, b);
-  } else {
-    return a / b;
-  }
-}
 
 // Chan's formula, which does not cancel when the mean is large.
 template <typename T>

@@ -123,8 +123,8 @@ kernel void apply_planes(device const X* input, device const X* grad_output,
                          device const Coefficients<opmath_t<X>>* coefficients, device X* output,
                          constant PlaneParams<Index>& params, uint2 position [[thread_position_in_grid]]) {
   using C = Coefficients<opmath_t<X>>;
-  constexpr Index kRun =
-      kTeamGroupSize;  // threads that stay in order, so that their accesses start on whole cache lines
+  // This many threads stay in order, so that their accesses start on whole cache lines.
+  constexpr Index kRun = kTeamGroupSize;
   const Index packs = params.elements / Width;
   const Index id = flat_position<Index>(position);
   const Index pack = (packs - 1) / kRun * kRun - id / kRun * kRun + id % kRun;

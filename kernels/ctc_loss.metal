@@ -1,7 +1,6 @@
 // Connectionist temporal classification (Graves et al., 2006). A sequence of L labels has 2L + 1 states: its labels,
 // with blanks around them. A path stays in its state, moves to the next, or skips a blank between different labels.
 #include "kernels/common/numeric.h"
-#include "kernels/common/team.h"
 #include "kernels/ctc_loss_params.h"
 #include "kernels/device_error.h"
 

@@ -16,11 +16,6 @@ complex<T> root_of_unity(Index k, Index n) {
   return quarters & 2 ? -root : root;
 }
 
-template <typename T>
-complex<T> times_i(complex<T> z) {
-  return {-z.im, z.re};
-}
-
 // For each index of a column: that power of its root of unity, and the place with its digits reversed.
 template <typename T>
 kernel void fft_tables(device complex<T>* roots, device uint* places, constant FftColumn& column,

@@ -249,7 +249,7 @@ struct Var : Reduction<In, A, Out, In> {
   }
   A combine(A a, A b) const {
     const Real count = a.count + b.count;
-    const Real share = a.count == 0 ? Real(1) : quotient(b.count, count);
+    const Real share = a.count == 0 ? Real(1) : rough_ratio(b.count, count);
     const V delta = b.mean - a.mean;
     return {a.mean + delta * share, a.squares + b.squares + inner_product(delta * (a.count * share), delta), count};
   }
@@ -257,14 +257,6 @@ struct Var : Reduction<In, A, Out, In> {
   In second(A a) const { return a.count == 0 ? quiet_nan<In>() : cast<In>(a.mean); }
 
   Real variance(A a) const { return a.count == 0 ? quiet_nan<Real>() : a.squares / this->argument; }
-  // Runs once for each element, on counts, where the last bit does not matter.
-  static Real quotient(Real a, Real b) {
-    if constexpr (kSame<Real, float>) {
-      return fast::divide(a, b);
-    } else {
-      return a / b;
-    }
-  }
 };
 
 template <typename In, typename Out, typename A = Moments<opmath_t<In>>>

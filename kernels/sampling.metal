@@ -1,3 +1,4 @@
+#include "kernels/common/search.h"
 #include "kernels/common/types.h"
 #include "kernels/device_error.h"
 
@@ -18,15 +19,7 @@ kernel void find_categories(device const T* probabilities, device const T* cumul
   const ulong row = ulong(position.y) * categories;
   const ulong sample = ulong(position.y) * grid.x + position.x;
   const T target = draws[sample] * cumulative[row + categories - 1];
-  uint low = 0;
-  for (uint high = categories - 1; low < high;) {
-    const uint middle = low + (high - low) / 2;
-    if (cumulative[row + middle] > target) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
+  uint low = partition_point(0u, categories - 1, [&](uint i) { return !(cumulative[row + i] > target); });
   // A parallel scan rounds each prefix differently, so it can rise at a category that must never be drawn.
   while (low > 0 && probabilities[row + low] == 0) --low;
   samples[sample] = low;

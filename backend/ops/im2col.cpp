@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "backend/launch/checks.h"
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
 #include "backend/op.h"
@@ -57,16 +58,13 @@ struct Windows {
 };
 
 // `sizes` starts with the batch, which an unbatched result lacks.
-void prepare_output(const char* op, const Tensor& out, const Tensor& self, IntArrayRef sizes, bool batched) {
+void prepare_output(const char* op, Tensor& out, const Tensor& self, IntArrayRef sizes, bool batched) {
   check_dtype(op, self.scalar_type(), kAllDTypes);
-  TORCH_CHECK(out.scalar_type() == self.scalar_type(), op, ": Expected out tensor to have dtype ", self.scalar_type(),
-              ", but got ", out.scalar_type(), " instead");
-  at::native::resize_output(out, sizes.slice(batched ? 0 : 1));
-  at::assert_no_internal_overlap(out);
+  prepare_result(op, out, sizes.slice(batched ? 0 : 1), self.scalar_type());
   at::assert_no_overlap(out, self);
 }
 
-void unfold(const Tensor& self, const Windows& windows, const Tensor& out) {
+void unfold(const Tensor& self, const Windows& windows, Tensor& out) {
   windows.check("im2col");
   const auto& [taps, dilation, padding, stride] = windows;
   at::native::im2col_shape_check(self, Tensor(), taps[0], taps[1], dilation[0], dilation[1], padding[0], padding[1],
@@ -108,7 +106,7 @@ void unfold(const Tensor& self, const Windows& windows, const Tensor& out) {
   });
 }
 
-void fold(const Tensor& self, IntArrayRef image, const Windows& windows, const Tensor& out) {
+void fold(const Tensor& self, IntArrayRef image, const Windows& windows, Tensor& out) {
   check_pair("col2im", "output_size", image);
   windows.check("col2im");
   const auto& [taps, dilation, padding, stride] = windows;

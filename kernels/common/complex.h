@@ -70,6 +70,16 @@ bool operator!=(complex<T> a, complex<T> b) {
   return !(a == b);
 }
 
+template <typename T>
+complex<T> times_i(complex<T> z) {
+  return {-z.im, z.re};
+}
+
+template <typename T>
+complex<T> over_i(complex<T> z) {
+  return {z.im, -z.re};
+}
+
 // These two take real values as well.
 template <typename T>
 T conj(T x) {

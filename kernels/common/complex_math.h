@@ -3,16 +3,6 @@
 
 #include "kernels/common/complex.h"
 
-template <typename T>
-complex<T> times_i(complex<T> z) {
-  return {-z.im, z.re};
-}
-
-template <typename T>
-complex<T> over_i(complex<T> z) {
-  return {z.im, -z.re};
-}
-
 // `factor * x` where a zero x wins over an infinite factor, as on the axes of exp, sinh and cosh.
 template <typename T>
 T scale_part(T factor, T x) {

@@ -53,6 +53,16 @@ T sigmoid(T x) {
   return cast<T>(1) / (cast<T>(1) + exp(-x));
 }
 
+// In float it is the hardware's quotient, for where the last bits do not matter.
+template <typename T>
+T rough_ratio(T a, T b) {
+  if constexpr (kSame<T, float>) {
+    return fast::divide(a, b);
+  } else {
+    return a / b;
+  }
+}
+
 template <typename T>
 T ceil_div(T a, T b) {
   return (a + b - 1) / b;
