@@ -45,4 +45,8 @@ INGOT_POINTWISE("clamp_min", clamp_min_scalar_stub, "Maximum", kReals | kBools);
 INGOT_POINTWISE("clamp_max", clamp_max_scalar_stub, "Minimum", kReals | kBools);
 INGOT_POINTWISE("signbit", signbit_stub, "SignBit", kReals);
 
+INGOT_IMPL(equal)(const Tensor& self, const Tensor& other) {
+  return self.sizes() == other.sizes() && (self.numel() == 0 || self.eq(other).all().item<bool>());
+}
+
 }  // namespace ingot

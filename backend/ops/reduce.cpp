@@ -4,6 +4,7 @@
 
 #include "backend/engines/reduction.h"
 #include "backend/op.h"
+#include "backend/torch_version.h"
 #include "generated/ops/reduce.h"
 
 namespace ingot {
@@ -101,6 +102,15 @@ INGOT_STUB("aminmax _aminmax", aminmax_stub, min_and_max);
 INGOT_STUB("aminmax", aminmax_allreduce_stub, min_and_max_of_all);
 INGOT_STUB("norm linalg_vector_norm", norm_stub, norm);
 
+// Older versions compose it from other ops, if they have it.
+#if INGOT_TORCH_AT_LEAST(2, 13)
+INGOT_STUB("linalg__powsum", powsum_stub, [](TensorIterator& iter, const Scalar& order) {
+  const double p = order.toDouble();
+  const char* general = p == 2 ? "SquareSum" : "PowerSum";
+  reduce({"linalg._powsum", p == 1 ? "Norm1" : general, kInexact}, iter, p);
+});
+#endif
+
 // PyTorch's own sum and mean would first copy the input to the result's dtype, which for a mask is 8 times its size.
 INGOT_IMPL(sum, IntList_out)
 (const Tensor& self, at::OptionalIntArrayRef dim, bool, std::optional<ScalarType>, const Tensor& out) {
@@ -156,8 +166,9 @@ INGOT_IMPL(std_mean, correction)
   return spread(kStd, self, dim, correction, keepdim, true);
 }
 
-INGOT_IMPL(equal)(const Tensor& self, const Tensor& other) {
-  return self.sizes() == other.sizes() && (self.numel() == 0 || self.eq(other).all().item<bool>());
+INGOT_IMPL(trace)(const Tensor& self) {
+  TORCH_CHECK(self.dim() == 2, "trace: expected a matrix, but got tensor with dim ", self.dim());
+  return self.diagonal().sum();
 }
 
 }  // namespace ingot

@@ -1,17 +1,6 @@
-#include "kernels/common/elementwise.h"
+#include "kernels/common/complex.h"
 #include "kernels/common/flat_grid.h"
 #include "kernels/common/offsets.h"
-
-struct Addr {
-  template <typename T>
-  T operator()(T addend, T x, T y, T beta, T alpha) {
-    const T product = T(alpha * x * y);
-    return beta == cast<T>(0) ? product : T(beta * addend + product);  // a NaN in an unused addend must not spread
-  }
-};
-
-// The margin is PyTorch's.
-BINARY(RenormFactor, norm, limit, norm > limit ? limit / (norm + 1 / T(10000000)) : T(1));
 
 // `steps` are the strides between the three components, of the result and the two operands.
 template <typename T, typename Index, int Rank>

@@ -1,21 +1,14 @@
-#include "generated/ops/vector_algebra.h"
+#include "generated/ops/cross.h"
 
 #include <ATen/native/Cross.h>
-#include <ATen/native/LinearAlgebra.h>
-#include <ATen/native/Normalization.h>
-#include <ATen/native/ReduceOps.h>
 
-#include "backend/engines/reduction.h"
-#include "backend/launch/elementwise.h"
 #include "backend/launch/offsets.h"
-#include "backend/torch_version.h"
+#include "backend/op.h"
 
 namespace ingot {
 namespace {
 
-constexpr const char* kFile = "vector_algebra.metal";
-const KernelTemplate kCross(kFile, "cross_product");
-const Functor kRenormFactor("renorm", kFile, "RenormFactor", kFloats);
+const KernelTemplate kCross("cross.metal", "cross_product");
 
 void cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t dim) {
   check_dtype("linalg.cross", out.scalar_type(), kNumbers);
@@ -37,28 +30,8 @@ void cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t dim) {
          offsets.operand(), steps);
 }
 
-void renorm_factor(TensorIteratorBase& iter, double limit) {
-  Elementwise(iter, iter.input_dtype()).scalar(limit).run(kRenormFactor);
-}
-
 }  // namespace
 
-INGOT_POINTWISE("addr", addr_stub, "Addr", kAllDTypes);
 INGOT_STUB("linalg_cross", cross_stub, cross);
-INGOT_STUB("renorm", renorm_scale_factor_stub, renorm_factor);
-
-// Older versions compose it from other ops, if they have it.
-#if INGOT_TORCH_AT_LEAST(2, 13)
-INGOT_STUB("linalg__powsum", powsum_stub, [](TensorIterator& iter, const Scalar& order) {
-  const double p = order.toDouble();
-  const char* general = p == 2 ? "SquareSum" : "PowerSum";
-  reduce({"linalg._powsum", p == 1 ? "Norm1" : general, kInexact}, iter, p);
-});
-#endif
-
-INGOT_IMPL(trace)(const Tensor& self) {
-  TORCH_CHECK(self.dim() == 2, "trace: expected a matrix, but got tensor with dim ", self.dim());
-  return self.diagonal().sum();
-}
 
 }  // namespace ingot
