@@ -42,10 +42,3 @@ struct Where {
     return condition ? a : b;
   }
 };
-
-struct MaskedFill {
-  template <typename T>
-  T operator()(T x, bool mask, T value) {
-    return mask ? value : x;
-  }
-};

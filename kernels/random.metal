@@ -52,16 +52,6 @@ struct BernoulliEach {
   }
 };
 
-struct Dropout {
-  template <typename T>
-  Pair<T, bool> operator()(T x, uint bits, long odds, T scale) {
-    const bool kept = Bernoulli()(bits, odds);
-    return {x * (kept ? scale : T(0)), kept};
-  }
-};
-
-TERNARY(DropoutBackward, grad, kept, scale, grad * kept * scale);
-
 // The second result is the slope that was used, so it is rounded first to the dtype that `like` has.
 struct RandomLeakyRelu {
   template <typename T, typename Bits, typename Stored>

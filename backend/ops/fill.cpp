@@ -1,3 +1,4 @@
+// fill_, zero_, masked_fill_ and eye.
 #include "generated/ops/fill.h"
 
 #include <ATen/native/Fill.h>
@@ -7,8 +8,8 @@
 namespace ingot {
 namespace {
 
-constinit const Functor kFill("fill_", "copy.metal", "Identity", kAllDTypes);
-constinit const Functor kMaskedFill("masked_fill_", "compare.metal", "MaskedFill", kAllDTypes);
+constinit const Functor kFill("fill_", "fill.metal", "Identity", kAllDTypes);
+constinit const Functor kMaskedFill("masked_fill_", "fill.metal", "MaskedFill", kAllDTypes);
 
 void fill(TensorIterator& iter, const Scalar& value) {
   Elementwise::on_bits(iter).scalar(ScalarBytes(value, iter.dtype()), bits_dtype(iter.dtype())).run(kFill);

@@ -1,3 +1,4 @@
+// flip and roll.
 #include "generated/ops/flip.h"
 
 #include <ATen/WrapDimUtilsMulti.h>

@@ -1,3 +1,4 @@
+// Ops that number the elements of a mask: nonzero, masked_select and masked_scatter.
 #include "generated/ops/nonzero.h"
 #include "backend/engines/scan.h"
 #include "backend/launch/offsets.h"

@@ -1,14 +1,13 @@
-#include "generated/ops/random.h"
+// Ops that fill a tensor from a distribution, and rrelu.
+#include "backend/ops/random.h"
 
 #include <ATen/Dispatch_v2.h>
 #include <ATen/native/UnaryOps.h>
 #include <ATen/ops/leaky_relu.h>
-#include <ATen/ops/ones_like.h>
 
 #include <cmath>
 
-#include "backend/device/generator.h"
-#include "backend/launch/elementwise.h"
+#include "generated/ops/random.h"
 
 namespace ingot {
 namespace {
@@ -26,15 +25,7 @@ constinit const Functor kGeometric("geometric_", kFile, "Geometric", kReals);
 constinit const Functor kUniformInteger("random_", kFile, "UniformInteger", kReals | kBools);
 constinit const Functor kBernoulli("bernoulli_", kFile, "Bernoulli", kReals | kBools);
 constinit const Functor kBernoulliEach("bernoulli_", kFile, "BernoulliEach", kFloats);
-constinit const Functor kDropout("native_dropout", kFile, "Dropout", kFloats);
-constinit const Functor kDropoutBackward("native_dropout_backward", kFile, "DropoutBackward", kFloats);
 constinit const Functor kRandomLeakyRelu("rrelu_with_noise", kFile, "RandomLeakyRelu", kFloats);
-
-// Each starts an op whose functor takes a random value next.
-Elementwise drawing(const TensorIteratorBase& iter, Draw draw, const Generator& generator) {
-  const DeviceScope scope(iter.device());
-  return Elementwise(iter).random(draw, next_sequence(generator));
-}
 
 Elementwise drawing_bits(const TensorIteratorBase& iter, const Generator& generator) {
   return drawing(iter, iter.dtype() == at::kDouble ? Draw::Bits64 : Draw::Bits32, generator);
@@ -42,10 +33,6 @@ Elementwise drawing_bits(const TensorIteratorBase& iter, const Generator& genera
 
 Elementwise drawing_normal(const TensorIteratorBase& iter, const Generator& generator) {
   return drawing(iter, iter.dtype() == at::kDouble ? Draw::NormalDouble : Draw::NormalFloat, generator);
-}
-
-int64_t odds(double probability) {
-  return std::llround(std::ldexp(probability, 32));
 }
 
 // NOLINTBEGIN(performance-unnecessary-value-param): the stubs' signatures
@@ -110,26 +97,6 @@ void bernoulli_each(const TensorBase& self, const TensorBase& p, Generator gener
 }
 // NOLINTEND(performance-unnecessary-value-param)
 
-std::tuple<Tensor, Tensor> dropout(const Tensor& input, double keep, ScalarType mask_dtype,
-                                   const Generator& generator) {
-  const Tensor out = at::empty_like(input);
-  const Tensor mask = at::empty_like(out, mask_dtype);
-  at::TensorIteratorConfig config;
-  config.check_all_same_dtype(false).add_output(out).add_output(mask).add_const_input(input);
-  drawing(config.build(), Draw::Bits32, generator)
-      .scalar(odds(keep), at::kLong)
-      .scalar(keep == 0 ? 0 : 1 / keep)
-      .run(kDropout);
-  return {out, mask};
-}
-
-Tensor masked_scale(const Tensor& self, const Tensor& mask, double scale) {
-  Tensor out;
-  const TensorIterator iter = TensorIterator::binary_op(out, self, mask);
-  Elementwise(iter).scalar(scale).run(kDropoutBackward);
-  return iter.output();
-}
-
 Tensor& rrelu(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper, bool training,
               const Generator& generator, Tensor& out) {
   TORCH_CHECK(self.sizes() == noise.sizes(),
@@ -159,31 +126,7 @@ INGOT_STUB("random", random_stub, random_default_range);
 INGOT_STUB("bernoulli", bernoulli_scalar_stub, bernoulli);
 INGOT_STUB("bernoulli", bernoulli_tensor_stub, bernoulli_each);
 
-INGOT_IMPL(native_dropout)(const Tensor& input, double p, std::optional<bool> train) {
-  TORCH_CHECK(p >= 0 && p <= 1, "native_dropout: the probability has to be between 0 and 1, but got ", p);
-  if (!train.value_or(true)) return {input.clone(), at::ones_like(input, at::kBool)};
-  return dropout(input, 1 - p, at::kBool, std::nullopt);
-}
-
-INGOT_IMPL(native_dropout_backward)(const Tensor& grad_output, const Tensor& mask, double scale) {
-  TORCH_CHECK(mask.scalar_type() == at::kBool, "native_dropout_backward: the mask must be Bool, not ",
-              mask.scalar_type());
-  if (!grad_output.is_floating_point()) return grad_output.mul(mask).mul(scale);
-  return masked_scale(grad_output, mask, scale);
-}
-
 // NOLINTBEGIN(performance-unnecessary-value-param): the ops' signatures
-// Here `p` is the probability of keeping an element.
-INGOT_IMPL(_fused_dropout)(const Tensor& self, double p, Generator generator) {
-  TORCH_CHECK(p >= 0 && p <= 1, "_fused_dropout: the probability has to be between 0 and 1, but got ", p);
-  return dropout(self, p, at::kByte, generator);
-}
-
-INGOT_IMPL(_masked_scale)(const Tensor& self, const Tensor& mask, double scale) {
-  TORCH_CHECK(mask.scalar_type() == at::kByte, "_masked_scale: mask should be torch.uint8 dtype");
-  return masked_scale(self, mask, scale);
-}
-
 INGOT_IMPL(rrelu_with_noise, out)(const Tensor& self, Tensor& noise, const Scalar& lower, const Scalar& upper,
                                   bool training, Generator generator, Tensor& out) {
   return rrelu(self, noise, lower, upper, training, generator, out);

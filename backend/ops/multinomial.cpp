@@ -1,5 +1,6 @@
+#include "generated/ops/multinomial.h"
+
 #include <ATen/OpMathType.h>
-#include <ATen/native/TensorFactories.h>
 #include <ATen/ops/argmax.h>
 
 #include <limits>
@@ -7,13 +8,12 @@
 #include "backend/engines/scan.h"
 #include "backend/engines/sort.h"
 #include "backend/op.h"
-#include "generated/ops/sampling.h"
 
 namespace ingot {
 namespace {
 
-const KernelTemplate kCheck("sampling.metal", "check_probabilities");
-const KernelTemplate kFindCategories("sampling.metal", "find_categories");
+const KernelTemplate kCheck("multinomial.metal", "check_probabilities");
+const KernelTemplate kFindCategories("multinomial.metal", "find_categories");
 
 constexpr const char* kOp = "multinomial";
 
@@ -78,17 +78,6 @@ INGOT_IMPL(multinomial)
 (const Tensor& self, int64_t num_samples, bool replacement, std::optional<at::Generator> generator) {
   Tensor out = at::empty({0}, self.options().dtype(at::kLong));
   return op_multinomial_out::impl(self, num_samples, replacement, std::move(generator), out);
-}
-
-// Sorts random keys. They have 63 bits, so ties are too rare to bias the order.
-INGOT_IMPL(randperm, generator_out)(int64_t n, std::optional<at::Generator> generator, Tensor& out) {
-  TORCH_CHECK(n >= 0, "randperm: n must be non-negative, got ", n);
-  at::native::check_supported_max_int_with_precision(n, out);
-  out.resize_({n});
-  const Tensor keys = at::empty({n}, out.options().dtype(at::kLong)).random_(std::move(generator));
-  const Tensor order = out.scalar_type() == at::kLong ? out : at::empty_like(keys);
-  sort("randperm", keys, 0, false, {}, order);
-  return order.is_same(out) ? out : out.copy_(order);
 }
 
 }  // namespace ingot
