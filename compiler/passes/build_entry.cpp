@@ -1,6 +1,7 @@
 #include "compiler/passes/build_entry.h"
 
 #include <array>
+#include <bit>
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -164,10 +165,10 @@ Value* input_value(const Argument& argument, Input input, Geometry& geometry, IR
   if (argument.use_empty()) return PoisonValue::get(argument.getType());
   if (!argument.hasByValAttr()) return builder.CreateTrunc(geometry.get(input, 0), argument.getType());
 
-  // A vector is a class, passed in memory, with three components padded to four.
+  // A vector is a class, passed in memory, which may pad three components to four.
   const unsigned components = std::stoul(attribute_of(argument, kComponentsAttribute).str());
-  const auto bits = argument.getParent()->getDataLayout().getTypeAllocSizeInBits(argument.getParamByValType());
-  Type* element = builder.getIntNTy(bits / PowerOf2Ceil(components));
+  const uint64_t bits = argument.getParent()->getDataLayout().getTypeAllocSizeInBits(argument.getParamByValType());
+  Type* element = builder.getIntNTy(std::bit_floor(bits / components));
   AllocaInst* vector = builder.CreateAlloca(argument.getParamByValType());
   vector->setAlignment(Align(16));
   for (unsigned axis = 0; axis < components; ++axis) {

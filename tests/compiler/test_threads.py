@@ -35,6 +35,16 @@ def test_groups_at_the_edge_of_the_grid_are_short(grid, group, barrier):
         assert got[0, 3] == (local[2] * size[1] + local[1]) * size[0] + local[0]
 
 
+@pytest.mark.parametrize(("kind", "width"), [("packed_ushort3", 5000), ("packed_uint3", 2**24 + 5)])
+def test_an_input_may_be_a_packed_vector(kind, width):
+    out = torch.zeros(3, dtype=torch.int32)
+    shader.build(f"""
+        kernel void f(device uint* out, {kind} at [[thread_position_in_grid]], uint3 grid [[threads_per_grid]]) {{
+          if (all(uint3(at) == grid - 1)) out[0] = at.x, out[1] = at.y, out[2] = at.z;
+        }}""")(out, threads=(width, 2, 2))
+    assert out.tolist() == [width - 1, 1, 1]
+
+
 @pytest.mark.parametrize("memory", ["threadgroup", "device"])
 def test_a_barrier_orders_memory_in_short_groups_too(memory):
     declaration = "threadgroup int shared[256];" if memory == "threadgroup" else "device int* shared = x + i - local;"
