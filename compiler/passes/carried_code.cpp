@@ -3,6 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/annotations.h"
+#include "compiler/passes/access.h"
 #include "compiler/passes/guard_loads.h"
 #include "compiler/passes/intrinsics.h"
 #include "compiler/passes/simd_operations.h"
@@ -23,14 +24,6 @@ bool all_come_one_way(const BasicBlock* block, const LoopInfo& loops) {
 bool gives_all_the_same(const Instruction& instruction) {
   const auto arithmetic = SimdArithmetic::of(instruction);
   return op_of(instruction) == Op::Ballot || (arithmetic && arithmetic->operation == spv::GroupOperation::Reduce);
-}
-
-// The number of the constant argument that the load reads at a fixed offset, which may therefore travel by value.
-std::optional<int64_t> argument_read_by(const LoadInst& load) {
-  APInt offset(64, 0);
-  const Value* base = load.getPointerOperand()->stripAndAccumulateConstantOffsets(load.getDataLayout(), offset, true);
-  if (op_of(*base) != Op::Argument || base->getType()->getPointerAddressSpace() != kConstantSpace) return std::nullopt;
-  return constant_operand(*cast<CallInst>(base), 0);
 }
 
 CallInst* element_accessed_by(Instruction& instruction) {
@@ -193,8 +186,10 @@ Value* CarriedCode::load(LoadInst& original, unsigned thread, Value* is_active) 
   if (CallInst* place = element_accessed_by(original)) {
     return copy(original, thread, element(*place, thread, is_fixed_element(*place) ? nullptr : is_active));
   }
-  if (const auto argument = argument_read_by(original)) {
-    return *argument < 0 ? copy(original, thread) : guarded_copy(original, thread, is_active);
+  // Such an argument may travel by value, but not once its address has been put in a select.
+  const auto argument = InArgument::of(*original.getPointerOperand(), original.getDataLayout());
+  if (argument && argument->space == kConstantSpace) {
+    return argument->number < 0 ? copy(original, thread) : guarded_copy(original, thread, is_active);
   }
   Value* address = copies_of(original.getPointerOperand())[thread];
   return copy(original, thread, address_if(builder_, is_active, address, compiled_));

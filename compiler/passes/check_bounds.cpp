@@ -9,6 +9,7 @@
 
 #include "compiler/annotations.h"
 #include "compiler/error.h"
+#include "compiler/passes/access.h"
 #include "compiler/passes/debug_log.h"
 #include "compiler/passes/intrinsics.h"
 #include "compiler/passes/llvm_passes.h"
@@ -128,14 +129,12 @@ class Checker {
 
   // Hidden arguments and `constant T&` are whole, and a check would stop them from travelling by value.
   bool is_hosts_concern(const Instruction& instruction, const Access& access) const {
-    APInt offset(64, 0);
-    const Value* base = access.pointer->get()->stripAndAccumulateConstantOffsets(entry_.getDataLayout(), offset, true);
-    if (op_of(*base) != Op::Argument) return false;
-    const int64_t number = constant_operand(*cast<CallInst>(base), 0);
-    if (number < 0) return true;
-    const format::Parameter& parameter = compiled_.signature.parameters.at(number);
-    return parameter.space == format::Space::Constant && parameter.is_reference && offset.ult(parameter.size) &&
-           offset.getZExtValue() + size_of(instruction, access) <= parameter.size;
+    const auto place = InArgument::of(*access.pointer->get(), entry_.getDataLayout());
+    if (!place) return false;
+    if (place->number < 0) return true;
+    const format::Parameter& parameter = compiled_.signature.parameters.at(place->number);
+    return parameter.space == format::Space::Constant && parameter.is_reference && place->offset < parameter.size &&
+           place->offset + size_of(instruction, access) <= parameter.size;
   }
 
   // Whether any range holds the access. Lavapipe rations loops, so there is one only over declared memory.

@@ -1,6 +1,7 @@
 #include "compiler/passes/guard_loads.h"
 
 #include "compiler/annotations.h"
+#include "compiler/passes/access.h"
 #include "compiler/passes/intrinsics.h"
 
 namespace ingot::compiler {
@@ -8,17 +9,12 @@ namespace {
 
 using namespace llvm;
 
-constexpr size_t kWidestAccess = 16;
-
 bool needs_guard(const LoadInst& load, const format::Signature& signature) {
-  APInt offset(64, 0);
-  const Value* base = load.getPointerOperand()->stripAndAccumulateConstantOffsets(load.getDataLayout(), offset, true);
-  const auto op = op_of(*base);
-  if (op != Op::Argument) return op != Op::Element;
-  const int64_t number = constant_operand(*cast<CallInst>(base), 0);
-  return number >= 0 &&
-         !(signature.parameters.at(number).is_reference && !signature.parameters.at(number).is_optional &&
-           signature.parameters.at(number).space == format::Space::Constant);
+  const auto place = InArgument::of(*load.getPointerOperand(), load.getDataLayout());
+  if (!place) return op_of(*load.getPointerOperand()) != Op::Element;
+  if (place->number < 0) return false;
+  const format::Parameter& parameter = signature.parameters.at(place->number);
+  return parameter.space != format::Space::Constant || !parameter.is_reference || parameter.is_optional;
 }
 
 }  // namespace

@@ -90,15 +90,4 @@ struct MatrixType {
   llvm::Type* element_type(llvm::LLVMContext& context) const;
 };
 
-// One read or write of memory, by any kind of instruction.
-struct Access {
-  llvm::Use* pointer;
-  llvm::Type* type;
-  llvm::Align align;
-  bool reads;
-  bool writes;
-
-  static std::optional<Access> of(llvm::Instruction& instruction);
-};
-
 }  // namespace ingot::compiler

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/annotations.h"
+#include "compiler/passes/access.h"
 
 namespace ingot::compiler {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 using namespace llvm;
 
 constexpr uint64_t kLongestCopy = 64;
-constexpr uint64_t kWidestAccess = 16;
 
 // One side of a copy. Thread memory is accessed word by word, so that it still dissolves into scalars.
 struct Side {

@@ -7,6 +7,7 @@
 #include <llvm/IR/Operator.h>
 
 #include "compiler/annotations.h"
+#include "compiler/passes/access.h"
 #include "compiler/passes/bits.h"
 #include "compiler/passes/intrinsics.h"
 

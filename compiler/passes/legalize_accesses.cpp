@@ -6,14 +6,13 @@
 #include <llvm/IR/CFG.h>
 
 #include "compiler/error.h"
+#include "compiler/passes/access.h"
 #include "compiler/passes/bits.h"
 
 namespace ingot::compiler {
 namespace {
 
 using namespace llvm;
-
-constexpr uint64_t kWidestAccess = 16;
 
 Type* piece_type(Type* whole, uint64_t bytes, const DataLayout& layout) {
   Type* scalar = whole->getScalarType();

@@ -6,6 +6,7 @@
 #include <llvm/IR/Operator.h>
 
 #include "compiler/error.h"
+#include "compiler/passes/access.h"
 #include "compiler/passes/bits.h"
 #include "compiler/passes/intrinsics.h"
 #include "compiler/passes/llvm_passes.h"
