@@ -32,8 +32,7 @@ bool is_written_inside(const Instruction& instruction, const Loop& loop,
 void anchor_collectives(Function& function) {
   SmallVector<CallInst*> collectives;
   for (Instruction& instruction : instructions(function)) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    if (call && call->isConvergent()) collectives.push_back(call);
+    if (is_convergent(instruction)) collectives.push_back(cast<CallInst>(&instruction));
   }
   if (collectives.empty()) return;
 

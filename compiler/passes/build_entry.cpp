@@ -81,11 +81,13 @@ class Geometry {
     index_ = builtin(spv::BuiltIn::LocalInvocationId, 0);
     if (compiled.uses_simd) {
       Value* width = builder.getInt32(device_width);
-      Value* by_lane = builder.CreateAdd(builder.CreateMul(builtin(spv::BuiltIn::SubgroupId), width),
-                                         compiled.simd_width == device_width ? lane() : create_device_lane(builder));
+      Value* by_lane =
+          builder.CreateAdd(builder.CreateMul(builtin(spv::BuiltIn::SubgroupId), width),
+                            compiled.simd_width == device_width ? create_lane(builder_) : create_device_lane(builder));
       index_ = builder.CreateSelect(builder.CreateIsNotNull(spec(format::kFullSubgroups)), by_lane, index_);
       if (compiled.threads_per_invocation > 1) {
-        index_ = builder.CreateAdd(builder.CreateMul(builder.CreateUDiv(index_, width), simd_width_), lane());
+        index_ =
+            builder.CreateAdd(builder.CreateMul(builder.CreateUDiv(index_, width), simd_width_), create_lane(builder_));
       }
     }
 
@@ -121,7 +123,7 @@ class Geometry {
       case Input::FullGroupSize: return full_size_[axis];
       case Input::GroupCount: return divide_up(grid_[axis], full_size_[axis]);
       case Input::IndexInGroup: return index_;
-      case Input::Lane: return lane();
+      case Input::Lane: return create_lane(builder_);
       case Input::SimdWidth: return simd_width_;
       case Input::SimdIndex: return builder_.CreateUDiv(index_, simd_width_);
       case Input::SimdCount: return divide_up(product(size_), simd_width_);
@@ -142,9 +144,8 @@ class Geometry {
     return create_op(builder_, Op::Builtin, builder_.getInt32Ty(),
                      {builder_.getInt32(static_cast<uint32_t>(which)), builder_.getInt32(component)});
   }
-  Value* lane() { return create_op(builder_, Op::Lane, builder_.getInt32Ty(), {}); }
   Value* hidden(HiddenArgument which, unsigned axis) {
-    Value* axes = create_op(builder_, Op::Argument, builder_.getPtrTy(kConstantSpace), {builder_.getInt32(which)});
+    Value* axes = create_hidden_argument(builder_, which);
     return builder_.CreateLoad(builder_.getInt32Ty(), builder_.CreateConstGEP1_32(builder_.getInt32Ty(), axes, axis));
   }
   Value* product(const Axes& axes) { return builder_.CreateMul(axes[0], builder_.CreateMul(axes[1], axes[2])); }

@@ -31,7 +31,7 @@ Copies exchange(IRBuilderBase& builder, const Copies& words, const Copies& sourc
     Value* result = PoisonValue::get(builder.getInt32Ty());
     for (const auto [thread, word] : enumerate(words)) {
       if (!known.One.isSubsetOf(APInt(bits, thread)) || known.Zero.intersects(APInt(bits, thread))) continue;
-      Value* moved = create_op(builder, Op::Exchange, builder.getInt32Ty(), {word, invocation});
+      Value* moved = create_exchange(builder, word, invocation);
       result = builder.CreateSelect(builder.CreateICmpEQ(which, builder.getInt32(thread)), moved, result);
     }
     results.push_back(result);

@@ -1,6 +1,5 @@
 #include "compiler/passes/conceal.h"
 
-#include "compiler/annotations.h"
 #include "compiler/passes/intrinsics.h"
 
 namespace ingot::compiler {
@@ -10,7 +9,7 @@ using namespace llvm;
 Value* conceal(IRBuilderBase& builder, Value* value) {
   Type* bits = builder.getIntNTy(value->getType()->getScalarSizeInBits());
   // A grid that is launched is never empty.
-  Value* grid = create_op(builder, Op::Argument, builder.getPtrTy(kConstantSpace), {builder.getInt32(kGridArgument)});
+  Value* grid = create_hidden_argument(builder, kGridArgument);
   Value* zero = builder.CreateZExt(builder.CreateIsNull(builder.CreateLoad(builder.getInt32Ty(), grid)), bits);
   return builder.CreateBitCast(builder.CreateOr(builder.CreateBitCast(value, bits), zero), value->getType());
 }

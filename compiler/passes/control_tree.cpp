@@ -5,6 +5,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
 
+#include "compiler/passes/intrinsics.h"
+
 namespace ingot::compiler {
 namespace {
 
@@ -74,9 +76,7 @@ class TreeBuilder {
     size_t length = 0;
     return all_of(blocks, [&](BasicBlock* block) {
       length += block->size();
-      return length <= kLongestCodeBeforeBreak && !loops_.isLoopHeader(block) && none_of(*block, [](Instruction& each) {
-               return isa<CallInst>(each) && cast<CallInst>(each).isConvergent();
-             });
+      return length <= kLongestCodeBeforeBreak && !loops_.isLoopHeader(block) && none_of(*block, is_convergent);
     });
   }
 

@@ -2,7 +2,6 @@
 
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/annotations.h"
 #include "compiler/passes/intrinsics.h"
 #include "format/debug.h"
 
@@ -11,19 +10,16 @@ namespace ingot::compiler {
 using namespace llvm;
 
 Value* in_log(IRBuilderBase& builder, uint64_t offset) {
-  Value* log = create_op(builder, Op::Argument, builder.getPtrTy(kDeviceSpace), {builder.getInt32(kLogArgument)});
+  Value* log = create_hidden_argument(builder, kLogArgument);
   return builder.CreatePtrAdd(log, builder.getInt64(offset));
 }
 
 Value* update_log(IRBuilderBase& builder, uint64_t offset, spv::Op atomic, uint32_t operand) {
-  Value* opcode = builder.getInt32(static_cast<uint32_t>(atomic));
-  return create_op(builder, Op::Atomic, builder.getInt32Ty(),
-                   {in_log(builder, offset), opcode, builder.getInt32(operand)});
+  return create_atomic(builder, in_log(builder, offset), atomic, operand);
 }
 
 Value* read_bounds(IRBuilderBase& builder, Type* type, Value* offset) {
-  Value* bounds =
-      create_op(builder, Op::Argument, builder.getPtrTy(kConstantSpace), {builder.getInt32(kBoundsArgument)});
+  Value* bounds = create_hidden_argument(builder, kBoundsArgument);
   return builder.CreateLoad(type, builder.CreatePtrAdd(bounds, offset));
 }
 

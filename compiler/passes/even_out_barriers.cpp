@@ -24,8 +24,7 @@ class Counter {
   Value* update(spv::Op opcode, uint32_t operand) {
     Value* word = create_op(builder_, Op::Element, builder_.getPtrTy(kThreadgroupSpace),
                             {builder_.getInt32(array_), builder_.getInt32(index_)});
-    return create_op(builder_, Op::Atomic, builder_.getInt32Ty(),
-                     {word, builder_.getInt32(static_cast<uint32_t>(opcode)), builder_.getInt32(operand)});
+    return create_atomic(builder_, word, opcode, operand);
   }
 
  private:
@@ -49,7 +48,7 @@ void await_threadgroup(Function& entry, Variables& variables) {
   IRBuilder<> builder(&entry.getEntryBlock(), entry.getEntryBlock().begin());
   Counter finished(builder, variables);
   finished.update(spv::Op::OpAtomicExchange, 0);
-  create_threadgroup_barrier(builder, /*mem_flags=*/0);
+  create_barrier(builder, spv::Scope::Workgroup, /*mem_flags=*/0);
 
   const auto new_block = [&] { return BasicBlock::Create(entry.getContext(), "", &entry); };
   BasicBlock* finish = new_block();
@@ -65,7 +64,7 @@ void await_threadgroup(Function& entry, Variables& variables) {
   builder.CreateBr(wait);
 
   builder.SetInsertPoint(wait);
-  create_threadgroup_barrier(builder, /*mem_flags=*/0);
+  create_barrier(builder, spv::Scope::Workgroup, /*mem_flags=*/0);
   Value* all = create_op(builder, Op::SpecConstant, builder.getInt32Ty(), {builder.getInt32(format::kWorkgroupSize)});
   // Mesa 22 also runs the loop in the unused lanes of a short subgroup. They read zero, and must not hold it up.
   Value* count = finished.update(spv::Op::OpAtomicIAdd, 0);

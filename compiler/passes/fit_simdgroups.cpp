@@ -35,27 +35,21 @@ class Simplifier {
     const auto operand = [&](unsigned index) { return call.getArgOperand(2 + index); };
     if (opcode == OpGroupNonUniformShuffle) return shuffle(builder, operand(0), operand(1));
     if (opcode == OpGroupNonUniformShuffleXor) {
-      return shuffle(builder, operand(0), builder.CreateXor(lane(builder), operand(1)));
+      return shuffle(builder, operand(0), builder.CreateXor(create_lane(builder), operand(1)));
     }
     if (lanes_ == device_lanes_ || SimdArithmetic::of(call)) return nullptr;
     switch (opcode) {
-      case OpGroupNonUniformElect: return builder.CreateICmpEQ(lane(builder), first_active(builder));
+      case OpGroupNonUniformElect: return builder.CreateICmpEQ(create_lane(builder), first_active(builder));
       case OpGroupNonUniformAll: return builder.CreateIsNull(ballot(builder, builder.CreateNot(operand(0))));
       case OpGroupNonUniformAny: return builder.CreateIsNotNull(ballot(builder, operand(0)));
-      case OpGroupNonUniformBroadcastFirst: return exchange(builder, operand(0), first_active(builder));
+      case OpGroupNonUniformBroadcastFirst: return create_exchange(builder, operand(0), first_active(builder));
       default: refuse(call, "this simd operation is supported only at the device's own width");
     }
   }
 
  private:
-  static Value* lane(IRBuilderBase& builder) { return create_op(builder, Op::Lane, builder.getInt32Ty(), {}); }
-
   static Value* ballot(IRBuilderBase& builder, Value* vote) {
     return builder.CreateTrunc(create_op(builder, Op::Ballot, builder.getInt64Ty(), {vote}), builder.getInt32Ty());
-  }
-
-  static Value* exchange(IRBuilderBase& builder, Value* word, Value* source) {
-    return create_op(builder, Op::Exchange, builder.getInt32Ty(), {word, source});
   }
 
   Value* active(IRBuilderBase& builder) {
@@ -70,7 +64,7 @@ class Simplifier {
 
   Value* shuffle(IRBuilderBase& builder, Value* word, Value* source) {
     source = builder.CreateAnd(source, lanes_ - 1);
-    Value* moved = exchange(builder, word, source);
+    Value* moved = create_exchange(builder, word, source);
     if (lanes_ > device_lanes_) return moved;  // a carried thread that is not active sends zero
     Value* is_active = builder.CreateIsNotNull(builder.CreateAnd(builder.CreateLShr(active(builder), source), 1));
     return builder.CreateSelect(is_active, moved, builder.getInt32(0));
@@ -89,8 +83,8 @@ void confine_to_clusters(Function& entry, uint32_t lanes, uint32_t device_lanes)
     return builder.CreateAnd(create_device_lane(builder), lanes - 1);
   });
   rewrite_calls(entry, Op::Exchange, [&](IRBuilderBase& builder, CallInst& call) {
-    return create_op(builder, Op::Exchange, call.getType(),
-                     {call.getArgOperand(0), builder.CreateOr(first_lane(builder), call.getArgOperand(1))});
+    return create_exchange(builder, call.getArgOperand(0),
+                           builder.CreateOr(first_lane(builder), call.getArgOperand(1)));
   });
   rewrite_calls(entry, Op::Ballot, [&](IRBuilderBase& builder, CallInst& call) {
     Value* all = create_op(builder, Op::Ballot, call.getType(), {call.getArgOperand(0)});

@@ -1,8 +1,8 @@
 #include "compiler/passes/guard_loads.h"
 
-#include "compiler/annotations.h"
 #include "compiler/passes/access.h"
 #include "compiler/passes/intrinsics.h"
+#include "compiler/passes/simd_operations.h"
 
 namespace ingot::compiler {
 namespace {
@@ -21,8 +21,7 @@ bool needs_guard(const LoadInst& load, const format::Signature& signature) {
 
 Value* address_if(IRBuilderBase& builder, Value* condition, Value* address, format::Kernel& compiled) {
   if (compiled.constants.size() < kWidestAccess) compiled.constants.resize(kWidestAccess);
-  Value* harmless =
-      create_op(builder, Op::Argument, builder.getPtrTy(kConstantSpace), {builder.getInt32(kConstantsArgument)});
+  Value* harmless = create_hidden_argument(builder, kConstantsArgument);
   return builder.CreateSelect(condition, address, builder.CreateAddrSpaceCast(harmless, address->getType()));
 }
 
@@ -33,8 +32,7 @@ void guard_loads(Function& entry, format::Kernel& compiled) {
       auto* load = dyn_cast<LoadInst>(&instruction);
       if (!load || !needs_guard(*load, compiled.signature)) continue;
       IRBuilder<> builder(load);
-      if (!is_live)
-        is_live = builder.CreateIsNotNull(create_op(builder, Op::Ballot, builder.getInt64Ty(), {builder.getTrue()}));
+      if (!is_live) is_live = create_any_active(builder);
       load->setOperand(0, address_if(builder, is_live, load->getPointerOperand(), compiled));
     }
   }

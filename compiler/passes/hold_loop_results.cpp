@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/intrinsics.h"
+#include "compiler/passes/simd_operations.h"
 
 namespace ingot::compiler {
 namespace {
@@ -41,7 +42,7 @@ void find_endangered(const Loop& loop, SetVector<Instruction*>& endangered) {
 void pass_through_phi(Instruction& instruction) {
   IRBuilder<> builder(&instruction);
   BasicBlock* head = instruction.getParent();
-  Value* always = builder.CreateIsNotNull(create_op(builder, Op::Ballot, builder.getInt64Ty(), {builder.getTrue()}));
+  Value* always = create_any_active(builder);
   Instruction* taken = SplitBlockAndInsertIfThen(always, instruction.getIterator(), false);
   PHINode* phi = PHINode::Create(instruction.getType(), 2, "", instruction.getIterator());
   instruction.replaceAllUsesWith(phi);

@@ -36,7 +36,7 @@ void initialize_threadgroup(Function& kernel) {
     variable->setConstant(false);
   }
   constexpr int kThreadgroupMemory = 2;
-  create_threadgroup_barrier(builder, kThreadgroupMemory);
+  create_barrier(builder, spv::Scope::Workgroup, kThreadgroupMemory);
 }
 
 }  // namespace ingot::compiler

@@ -70,11 +70,7 @@ void flatten(Function& function) {
   run_stock(function, {Stock::Sroa});
   remove_recursion(function);
 
-  const bool is_collective = any_of(instructions(function), [](const Instruction& instruction) {
-    const auto* call = dyn_cast<CallInst>(&instruction);
-    return call && call->isConvergent();
-  });
-  if (is_collective) function.setConvergent();
+  if (any_of(instructions(function), is_convergent)) function.setConvergent();
   function.addFnAttr(kState, "done");
 }
 

@@ -4,8 +4,8 @@
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
-#include <spirv/unified1/spirv.hpp11>
 
+#include "compiler/annotations.h"
 #include "compiler/error.h"
 
 namespace ingot::compiler {
@@ -18,9 +18,8 @@ enum class Effect : uint8_t {
   Pinned,      // touches no memory, yet must be neither merged nor moved
   Collective,  // pinned, and depends on which threads reach it together
   CollectivePure,
-  CollectiveRead,    // through its pointer
-  CollectiveWrite,   // through its pointer
-  CollectiveMemory,  // orders all memory
+  CollectiveRead,    // may read any memory
+  CollectiveMemory,  // may read and write it
   Memory,
 };
 
@@ -49,9 +48,9 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::Exchange, "exchange", Effect::CollectivePure},
     {Op::MatrixFill, "matrix_fill", Effect::CollectivePure},
     {Op::MatrixLoad, "matrix_load", Effect::CollectiveRead},
-    {Op::MatrixStore, "matrix_store", Effect::CollectiveWrite},
+    {Op::MatrixStore, "matrix_store", Effect::CollectiveMemory},
     {Op::MatrixLoadTile, "matrix_load_tile", Effect::CollectiveRead},
-    {Op::MatrixStoreTile, "matrix_store_tile", Effect::CollectiveWrite},
+    {Op::MatrixStoreTile, "matrix_store_tile", Effect::CollectiveMemory},
     {Op::MatrixMulAdd, "matrix_mul_add", Effect::CollectivePure},
     {Op::MatrixConvert, "matrix_convert", Effect::CollectivePure},
     {Op::MatrixCombine, "matrix_combine", Effect::CollectivePure},
@@ -100,6 +99,11 @@ std::optional<Op> op_of(const Value& call) {
   return callee ? op_of(*callee) : std::nullopt;
 }
 
+bool is_convergent(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call && call->isConvergent();
+}
+
 void set_op_attributes(Function& declaration, Op op) {
   const Effect effect = info(op).effect;
   declaration.setDoesNotThrow();
@@ -119,9 +123,19 @@ CallInst* create_op(IRBuilderBase& builder, Op op, Type* result, ArrayRef<Value*
   return builder.CreateCall(callee, operands);
 }
 
-void create_threadgroup_barrier(IRBuilderBase& builder, uint32_t mem_flags) {
+Value* create_hidden_argument(IRBuilderBase& builder, HiddenArgument which) {
+  Type* pointer = builder.getPtrTy(which == kLogArgument ? kDeviceSpace : kConstantSpace);
+  return create_op(builder, Op::Argument, pointer, {builder.getInt32(which)});
+}
+
+void create_barrier(IRBuilderBase& builder, spv::Scope scope, uint32_t mem_flags) {
   create_op(builder, Op::Barrier, builder.getVoidTy(),
-            {builder.getInt32(static_cast<uint32_t>(spv::Scope::Workgroup)), builder.getInt32(mem_flags)});
+            {builder.getInt32(static_cast<uint32_t>(scope)), builder.getInt32(mem_flags)});
+}
+
+Value* create_atomic(IRBuilderBase& builder, Value* word, spv::Op opcode, uint32_t operand) {
+  return create_op(builder, Op::Atomic, builder.getInt32Ty(),
+                   {word, builder.getInt32(static_cast<uint32_t>(opcode)), builder.getInt32(operand)});
 }
 
 SmallVector<CallInst*> calls_of(Function& function, Op op) {

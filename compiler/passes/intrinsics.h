@@ -1,12 +1,13 @@
 // The operations that LLVM has no instruction for, as calls to undefined functions named __ingot_*. The standard
-// library declares those of the first group (often as templates, hence the mangled names); compiled libraries hold
-// such calls, so their meaning is part of that format. Passes create the rest.
+// library declares all but the last group (often as templates, hence the mangled names); compiled libraries hold such
+// calls, so their meaning is part of that format. Only passes create the rest.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
 #include <llvm/IR/IRBuilder.h>
+#include <spirv/unified1/spirv.hpp11>
 
 namespace ingot::compiler {
 
@@ -59,13 +60,19 @@ enum HiddenArgument : int8_t {
 std::optional<Op> op_of(const llvm::Function& function);
 std::optional<Op> op_of(const llvm::Value& call);
 
+// Whether it is a call that depends on which threads reach it together.
+bool is_convergent(const llvm::Instruction& instruction);
+
 // Tells LLVM what the operation reads and writes, and whether it depends on which threads reach it together.
 void set_op_attributes(llvm::Function& declaration, Op op);
 
 llvm::CallInst* create_op(llvm::IRBuilderBase& builder, Op op, llvm::Type* result,
                           llvm::ArrayRef<llvm::Value*> operands);
 
-void create_threadgroup_barrier(llvm::IRBuilderBase& builder, uint32_t mem_flags);
+llvm::Value* create_hidden_argument(llvm::IRBuilderBase& builder, HiddenArgument which);
+void create_barrier(llvm::IRBuilderBase& builder, spv::Scope scope, uint32_t mem_flags);
+// Updates a 32-bit word, and returns its old value.
+llvm::Value* create_atomic(llvm::IRBuilderBase& builder, llvm::Value* word, spv::Op opcode, uint32_t operand);
 
 // A snapshot, so the caller may change the function as it goes.
 llvm::SmallVector<llvm::CallInst*> calls_of(llvm::Function& function, Op op);

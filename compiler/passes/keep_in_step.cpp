@@ -19,8 +19,7 @@ bool counts_on_lockstep(const Instruction& instruction) {
 
 void put_barrier_before(Instruction& instruction) {
   IRBuilder<> builder(&instruction);
-  create_op(builder, Op::Barrier, builder.getVoidTy(),
-            {builder.getInt32(static_cast<uint32_t>(spv::Scope::Subgroup)), /*mem_flags=*/builder.getInt32(0)});
+  create_barrier(builder, spv::Scope::Subgroup, /*mem_flags=*/0);
 }
 
 // A block needs one at each end, since the blocks before and after it may have other threads.

@@ -56,8 +56,7 @@ std::string pack_constants(Function& entry) {
     if (user == global.user_end() || global.getAddressSpace() == kThreadgroupSpace) continue;
     check(global, *cast<Instruction>(*user));
     bytes.resize(alignTo(bytes.size(), 16));
-    Value* base =
-        create_op(builder, Op::Argument, builder.getPtrTy(kConstantSpace), {builder.getInt32(kConstantsArgument)});
+    Value* base = create_hidden_argument(builder, kConstantsArgument);
     Value* address = builder.CreateConstGEP1_64(builder.getInt8Ty(), base, bytes.size());
     global.replaceUsesWithIf(builder.CreateAddrSpaceCast(address, global.getType()),
                              [&](const Use& use) { return is_in_entry(use.getUser()); });

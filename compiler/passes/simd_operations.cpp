@@ -17,6 +17,10 @@ Value* number(IRBuilderBase& builder, Enum value) {
 
 }  // namespace
 
+Value* create_lane(IRBuilderBase& builder) {
+  return create_op(builder, Op::Lane, builder.getInt32Ty(), {});
+}
+
 Value* create_device_lane(IRBuilderBase& builder) {
   return create_op(builder, Op::Builtin, builder.getInt32Ty(),
                    {number(builder, spv::BuiltIn::SubgroupLocalInvocationId), builder.getInt32(kNone)});
@@ -25,6 +29,14 @@ Value* create_device_lane(IRBuilderBase& builder) {
 Value* create_any(IRBuilderBase& builder, Value* vote) {
   return create_op(builder, Op::Subgroup, builder.getInt1Ty(),
                    {number(builder, OpGroupNonUniformAny), builder.getInt32(kNone), vote});
+}
+
+Value* create_any_active(IRBuilderBase& builder) {
+  return builder.CreateIsNotNull(create_op(builder, Op::Ballot, builder.getInt64Ty(), {builder.getTrue()}));
+}
+
+Value* create_exchange(IRBuilderBase& builder, Value* word, Value* source) {
+  return create_op(builder, Op::Exchange, builder.getInt32Ty(), {word, source});
 }
 
 std::optional<SimdArithmetic> SimdArithmetic::of(const Instruction& instruction) {

@@ -8,10 +8,15 @@
 
 namespace ingot::compiler {
 
+// The thread's place in the simdgroup that the kernel sees.
+llvm::Value* create_lane(llvm::IRBuilderBase& builder);
 // The invocation's place in its Vulkan subgroup, whatever width the kernel sees.
 llvm::Value* create_device_lane(llvm::IRBuilderBase& builder);
 
 llvm::Value* create_any(llvm::IRBuilderBase& builder, llvm::Value* vote);
+// True wherever a lane runs it, which a driver's compiler does not know.
+llvm::Value* create_any_active(llvm::IRBuilderBase& builder);
+llvm::Value* create_exchange(llvm::IRBuilderBase& builder, llvm::Value* word, llvm::Value* source);
 
 // A reduction or a scan.
 struct SimdArithmetic {
