@@ -1,4 +1,5 @@
-// One kernel compiled for one target: its SPIR-V (1.5, entry point "main", no descriptors) and how to launch it.
+// One kernel compiled for one target: its SPIR-V and how to launch it. The module is of version 1.5, or 1.6 with
+// matrix tiles. Its entry point is "main", and it has no descriptors.
 //
 // Arguments travel in one block of bytes. The block is the push constants or, when it is too large for them, lies
 // in memory whose 8-byte address is the only push constant.

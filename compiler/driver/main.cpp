@@ -50,7 +50,7 @@ std::string version(const std::string& home) {
 void run(const Options& options, const std::string& home) {
   if (options.action == Action::ShowHelp) return write_file("-", help_text());
   if (options.action == Action::ShowVersion) return write_file("-", version(home));
-  if (options.action == Action::PrecompileStdlib) return precompile_stdlib(home, home + "/stdlib.pch");
+  if (options.action == Action::PrecompileStdlib) return precompile_stdlib(home);
 
   const Compiled compiled = compile(options, read_file(options.input), home);
   if (!options.depfile.empty()) {

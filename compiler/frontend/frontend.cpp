@@ -61,6 +61,10 @@ std::string prelude_path() {
   return std::string(kStdlibPath) + "/metal_stdlib";
 }
 
+std::string precompiled_path(const std::string& home) {
+  return home + "/stdlib.pch";
+}
+
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> mount_stdlib(const std::string& home) {
   const std::string folder = home + "/stdlib";
   std::vector<std::pair<std::string, std::string>> files;
@@ -185,7 +189,7 @@ Program parse(const Source& source, const std::string& home, llvm::LLVMContext& 
   for (const std::string& folder : source.include_folders) {
     compiler->getHeaderSearchOpts().AddPath(folder, clang::frontend::Angled, false, true);
   }
-  if (const std::string precompiled = home + "/stdlib.pch"; llvm::sys::fs::exists(precompiled)) {
+  if (const std::string precompiled = precompiled_path(home); llvm::sys::fs::exists(precompiled)) {
     options.ImplicitPCHInclude = precompiled;
   } else {
     options.Includes.push_back(prelude_path());
@@ -204,9 +208,9 @@ Program parse(const Source& source, const std::string& home, llvm::LLVMContext& 
   return program;
 }
 
-void precompile_stdlib(const std::string& home, const std::string& output) {
+void precompile_stdlib(const std::string& home) {
   const auto compiler = make_compiler(home, prelude_path());
-  compiler->getFrontendOpts().OutputFile = output;
+  compiler->getFrontendOpts().OutputFile = precompiled_path(home);
   compiler->getFrontendOpts().IncludeTimestamps = false;
   compiler->getLangOpts().PCHInstantiateTemplates = true;
   PrecompileAction action;

@@ -27,7 +27,7 @@ struct Program {
 // `home` is the folder that holds stdlib/ and, if it was built, stdlib.pch. Diagnostics go to standard error.
 Program parse(const Source& source, const std::string& home, llvm::LLVMContext& context);
 
-// Precompiles the standard library, which takes most of the time of parsing a small kernel.
-void precompile_stdlib(const std::string& home, const std::string& output);
+// Writes stdlib.pch there. The standard library otherwise takes most of the time of parsing a small kernel.
+void precompile_stdlib(const std::string& home);
 
 }  // namespace ingot::compiler

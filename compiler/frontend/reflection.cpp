@@ -10,6 +10,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/annotations.h"
+#include "compiler/frontend/library_types.h"
 
 namespace ingot::compiler {
 namespace {
@@ -98,9 +99,8 @@ Elements elements_of(QualType type, const clang::ASTContext& context) {
     return repeat(array->getElementType(), array->getZExtSize());
   }
   if (const auto* enumeration = type->getAsEnumDecl()) return repeat(enumeration->getIntegerType(), 1);
-  if (const auto* record = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl())) {
-    const std::string name = record->getSpecializedTemplate()->getQualifiedNameAsString();
-    if (name == "metal::vec" || name == "metal::packed_vec" || name == "metal::array") {
+  for (const char* name : {"vec", "packed_vec", "array"}) {
+    if (const auto* record = instance_of(name, type)) {
       const auto& arguments = record->getTemplateArgs();
       return repeat(arguments[0].getAsType(), arguments[1].getAsIntegral().getZExtValue());
     }

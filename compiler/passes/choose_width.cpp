@@ -1,7 +1,5 @@
 #include "compiler/passes/choose_width.h"
 
-#include <llvm/IR/InstIterator.h>
-
 #include "compiler/error.h"
 #include "compiler/passes/intrinsics.h"
 

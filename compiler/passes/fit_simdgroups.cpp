@@ -1,7 +1,5 @@
 #include "compiler/passes/fit_simdgroups.h"
 
-#include <llvm/IR/InstIterator.h>
-
 #include "compiler/error.h"
 #include "compiler/passes/intrinsics.h"
 #include "compiler/passes/simd_operations.h"

@@ -92,14 +92,15 @@ LoweredKernel run_passes(llvm::Function& kernel, const Variant& variant, format:
               {Stock::Scalarize, Stock::DeadCode, Stock::InferAlignment, Stock::VectorizeAccesses, Stock::Scalarize});
   });
   pass("lower_bfloat", lower_bfloat);
-  pass("refine_division", [&](F& f) { refine_division(f, target); });
+  const bool divides_exactly = target.has(format::Feature::ExactDivision);
+  if (!divides_exactly) pass("refine_division", refine_division);
   pass("expand_operations", expand_operations);
   pass("pack_constants", [&](F& f) { compiled.constants = pack_constants(f); });
   pass("legalize_accesses", legalize_accesses);
   pass("tidy", tidy);
   pass("lower_variables", [&](F& f) { lowered.variables = lower_variables(f, target); });
   pass("pin_rounding", pin_rounding);
-  if (target.has(format::Feature::ExactDivision)) pass("conceal_division", conceal_division);
+  if (divides_exactly) pass("conceal_division", conceal_division);
   const bool carries = compiled.threads_per_invocation > 1;
   if (carries) pass("carry_threads", [&](F& f) { carry_threads(f, compiled, lowered.variables); });
   const bool is_lavapipe = target.has(format::Feature::UnmaskedLoads);

@@ -95,8 +95,9 @@ class Finder {
 
   void join_escaped(const Spaces& space_of) {
     DenseMap<unsigned, Value*> escaped;
-    Value* disguised = nullptr;  // leaves as a thread pointer, but is none
-    Value* recovered = nullptr;  // arrives as a thread pointer
+    SmallVector<std::pair<Value*, Value*>> joins;  // put off, since a union changes the leaders that Spaces go by
+    Value* disguised = nullptr;                    // leaves as a thread pointer, but is none
+    Value* recovered = nullptr;                    // arrives as a thread pointer
     for (Value* pointer : pointers_) {
       const bool arrives = comes_from_nowhere(pointer);
       if (!arrives && !escapes(pointer)) continue;
@@ -105,16 +106,15 @@ class Finder {
         if (arrives) recovered = pointer;
         if (space != kThreadSpace) disguised = pointer;
       }
-      if (space != kDeviceSpace) joins_.emplace_back(escaped.try_emplace(space, pointer).first->second, pointer);
+      if (space != kDeviceSpace) joins.emplace_back(escaped.try_emplace(space, pointer).first->second, pointer);
     }
     if (disguised && recovered) refuse_mixed(disguised);
-    for (const auto& [first, second] : joins_) classes_.unionSets(first, second);
+    for (const auto& [first, second] : joins) classes_.unionSets(first, second);
   }
 
   Function& function_;
   SetVector<Value*> pointers_;
   EquivalenceClasses<Value*> classes_;
-  SmallVector<std::pair<Value*, Value*>> joins_;  // put off, since a union changes the leaders that Spaces go by
 };
 
 }  // namespace

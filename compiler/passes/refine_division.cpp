@@ -39,8 +39,7 @@ Value* refined_quotient(IRBuilderBase& builder, Value* a, Value* b) {
 
 }  // namespace
 
-void refine_division(Function& function, const format::Target& target) {
-  if (target.has(format::Feature::ExactDivision)) return;
+void refine_division(Function& function) {
   for (Instruction& division : make_early_inc_range(instructions(function))) {
     if (division.getOpcode() != Instruction::FDiv || division.getType()->isDoubleTy()) continue;
     IRBuilder<> builder(&division);

@@ -4,10 +4,8 @@
 
 #include <llvm/IR/Function.h>
 
-#include "format/target.h"
-
 namespace ingot::compiler {
 
-void refine_division(llvm::Function& function, const format::Target& target);
+void refine_division(llvm::Function& function);
 
 }  // namespace ingot::compiler

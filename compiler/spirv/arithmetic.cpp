@@ -1,9 +1,8 @@
-// Operators, comparisons, conversions, and those of LLVM's intrinsics that Vulkan has an instruction for.
+#include "compiler/spirv/arithmetic.h"
+
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
 #include <spirv/unified1/GLSL.std.450.h>
-
-#include "compiler/spirv/context.h"
 
 namespace ingot::compiler {
 namespace {

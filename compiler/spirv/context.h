@@ -60,8 +60,4 @@ class Context : public SpirvBuilder {
   Id glsl_ = 0;
 };
 
-// Each returns the result's id, or 0 if there is none.
-Id emit_arithmetic(Context& context, const llvm::Instruction& instruction);
-Id emit_llvm_intrinsic(Context& context, const llvm::CallInst& call);
-
 }  // namespace ingot::compiler

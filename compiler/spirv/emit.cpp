@@ -1,5 +1,6 @@
 #include "compiler/spirv/emit.h"
 
+#include "compiler/spirv/arithmetic.h"
 #include "compiler/spirv/matrix.h"
 
 namespace ingot::compiler {
