@@ -16,6 +16,7 @@ import torch
 
 from torch_ingot import _C, _libraries, ingot
 from torch_ingot._device import Device
+from torch_ingot._patch import around
 
 VARIABLE = "INGOT_REDIRECT_MPS"
 
@@ -52,33 +53,27 @@ def _takers_of_devices() -> Iterator[object]:
 
 def _rename_arguments(owner: object, name: str) -> None:
     """For a Python function that compares or keeps the name, and never makes a `torch.device` of it."""
-    original = getattr(owner, name)
 
     def renamed(value: object) -> object:
         return "ingot" if isinstance(value, str) and value == "mps" else value
 
-    @functools.wraps(original)
-    def call(*arguments: object, **keywords: object) -> object:
+    @around(owner, name)
+    def call(original: Any, /, *arguments: object, **keywords: object) -> object:
         return original(*map(renamed, arguments), **{key: renamed(value) for key, value in keywords.items()})
-
-    setattr(owner, name, call)
 
 
 def _redirect_custom_ops() -> None:
-    library: Any = torch.library.Library
-    make, register = library.__init__, library.impl
-
     def key_for(namespace: str, key: str) -> str:
         # Our own kernels for ATen's ops stay.
         return "PrivateUse1" if key == "MPS" and namespace != "aten" else key
 
-    def init(self: Any, ns: str, kind: str, dispatch_key: str = "") -> None:
-        make(self, ns, kind, key_for(ns, dispatch_key))
+    @around(torch.library.Library, "__init__")
+    def init(original: Any, self: Any, ns: str, kind: str, dispatch_key: str = "") -> None:
+        original(self, ns, kind, key_for(ns, dispatch_key))
 
-    def impl(self: Any, op_name: object, fn: object, dispatch_key: str = "", **options: object) -> None:
-        register(self, op_name, fn, key_for(self.ns, dispatch_key), **options)
-
-    library.__init__, library.impl = functools.wraps(make)(init), functools.wraps(register)(impl)
+    @around(torch.library.Library, "impl")
+    def impl(original: Any, self: Any, op_name: object, fn: object, dispatch_key: str = "", **options: object) -> None:
+        original(self, op_name, fn, key_for(self.ns, dispatch_key), **options)
 
 
 @functools.cache

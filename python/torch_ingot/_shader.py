@@ -10,9 +10,10 @@ import torch
 
 from torch_ingot import _C
 
+LIBRARY_MAGIC = b"INGOTLIB"
+
 _FILE_NAME = "program_source"
 _TORCH_HEADERS = str(Path(torch.__file__).parent / "include")
-_INGOT_MAGIC = b"INGOTLIB"
 _APPLE_MAGIC = b"MTLB"
 _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?")
 _FIRST_ERROR = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?error", re.MULTILINE)
@@ -126,7 +127,7 @@ def load_library(source: str | os.PathLike[str] | bytes | bytearray, *, checked:
         raise TypeError(f"load_library: expected a path or bytes, not {type(source).__name__}")
     if data.startswith(_APPLE_MAGIC):
         raise ValueError(f"load_library: {name} is in Apple's format; compile its Metal source with ingotc")
-    if not data.startswith(_INGOT_MAGIC):
+    if not data.startswith(LIBRARY_MAGIC):
         raise ValueError(f"load_library: {name} is not a library that ingotc wrote; Metal source needs compile_shader")
     try:
         return ShaderLibrary(_C.Library(data, _FILE_NAME, [], [], bool(checked)))

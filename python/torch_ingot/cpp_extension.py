@@ -1,18 +1,16 @@
 """`torch.utils.cpp_extension`, set up for C++ files that include <ingot/extension.h>."""
 
 import shlex
-from pathlib import Path
 from typing import Any
 
 import setuptools
 from torch.utils import cpp_extension
 from torch.utils.cpp_extension import BuildExtension
 
-from torch_ingot import _C
+from torch_ingot._installation import FOLDER
 
 __all__ = ["BuildExtension", "IngotExtension", "include_paths", "library_paths", "load", "load_inline"]
 
-_PACKAGE = Path(_C.__file__).parent
 _LIBRARY = "ingot"
 # It goes first, so that a user's newer standard wins.
 _STANDARD = "-std=c++20"
@@ -20,12 +18,12 @@ _STANDARD = "-std=c++20"
 
 def include_paths() -> list[str]:
     """The folders that hold Ingot's headers. PyTorch's are not among them."""
-    return [str(_PACKAGE / "include")]
+    return [str(FOLDER / "include")]
 
 
 def library_paths() -> list[str]:
     """The folders that hold libingot.so."""
-    return [str(_PACKAGE)]
+    return [str(FOLDER)]
 
 
 def IngotExtension(name: str, sources: list[str], **options: Any) -> setuptools.Extension:

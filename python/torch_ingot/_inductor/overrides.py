@@ -202,8 +202,8 @@ class Overrides(MetalOverrides):
         return f"ulong({low}) + {_random('RandomBits<ulong>', seed, offset)} % (ulong({high}) - ulong({low}))"
 
 
-def _define_by_library(name: str, function: str) -> None:
-    setattr(Overrides, name, staticmethod(lambda *values: _float_call(function, *values)))
+def _define_by_library(name: str) -> None:
+    setattr(Overrides, name, staticmethod(lambda *values: _float_call(name, *values)))
 
 
 def _define_rounding(name: str, function: str) -> None:
@@ -215,6 +215,6 @@ for _name in (
     *("exp", "exp2", "expm1", "log", "log10", "log1p", "log2", "erf", "erfc", "sigmoid"),
     *("copysign", "hypot", "isinf", "isnan", "rsqrt", "sqrt"),
 ):
-    _define_by_library(_name, _name)
+    _define_by_library(_name)
 for _name, _function in {"ceil": "ceil", "floor": "floor", "round": "rint", "trunc": "trunc"}.items():
     _define_rounding(_name, _function)

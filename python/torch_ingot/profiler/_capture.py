@@ -11,9 +11,9 @@ from typing import Any
 
 from torch_ingot import _C
 from torch_ingot._device import get_device_properties
+from torch_ingot._shader import LIBRARY_MAGIC
 
 _FORMAT_VERSION = 1
-_LIBRARY_MAGIC = b"INGOTLIB"
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _COMMAND_FIELDS = ("kind", "name", "device", "stream", "nbytes", "kernel", "threads", "group_size", "arguments")
 
@@ -46,7 +46,7 @@ def _source_files(code: dict[str, Any]) -> dict[Path, bytes]:
         if not file.is_file():
             return {}
         text = file.read_bytes()
-    if text.startswith(_LIBRARY_MAGIC):
+    if text.startswith(LIBRARY_MAGIC):
         return {Path(file.name): text}
     return _with_includes(Path(file.name), text, file.parent, [Path(folder) for folder in code["include_dirs"]])
 
