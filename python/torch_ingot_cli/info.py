@@ -12,7 +12,13 @@ from torch_ingot_cli.versions import versions
 
 _SETTING_PREFIXES = ("INGOT_", "VK_")
 # The values of all others may be paths.
-_SHOWN_SETTINGS = ("INGOT_COMPILE_LIMITS", "INGOT_DEBUG", "INGOT_FALLBACK", "INGOT_VISIBLE_DEVICES")
+_SHOWN_SETTINGS = (
+    "INGOT_COMPILE_LIMITS",
+    "INGOT_DEBUG",
+    "INGOT_FALLBACK",
+    "INGOT_REDIRECT_MPS",
+    "INGOT_VISIBLE_DEVICES",
+)
 _METAL_LANES = 32
 
 

@@ -27,6 +27,12 @@ def test_the_version_of_pytorch_names_its_build(tmp_path, monkeypatch):
     assert versions()["PyTorch"] == "9.0+cu1"
 
 
+def test_settings_are_shown_unless_they_may_be_paths(monkeypatch):
+    monkeypatch.setenv("INGOT_REDIRECT_MPS", "1")
+    monkeypatch.setenv("INGOT_CACHE_DIR", "/home/someone")
+    assert {"INGOT_REDIRECT_MPS=1", "INGOT_CACHE_DIR=..."} <= set(" ".join(info.version_lines()).split())
+
+
 def test_the_fast_paths_of_a_gpu():
     device = {"name": "A GPU", "driver": "1", "kind": "discrete", "total_memory": 8 << 30, "simd_width": 32}
     device |= {"max_threads_per_threadgroup": 1024, "max_threadgroup_memory": 49152, "features": ["float-atomics"]}
