@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from .build import build
+from .build import build, jobs
 from .common import BUILD, ROOT, StepError, run, say
 from .environment import Environment
 
@@ -56,7 +55,6 @@ def _commands(env: Environment, linter: str, files: list[str], *, fix: bool) -> 
         build(env, ["all", "tests/runtime/all"])  # for the generated and precompiled headers
         compiled = {entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())}
         sources = [re.escape(str(ROOT / name)) for name in native if str(ROOT / name) in compiled]
-        jobs = str(len(os.sched_getaffinity(0)))
         if sources:
-            return [["run-clang-tidy", "-quiet", "-hide-progress", "-j", jobs, "-p", str(BUILD), *sources]]
+            return [["run-clang-tidy", "-quiet", "-hide-progress", "-j", jobs(), "-p", str(BUILD), *sources]]
     return []

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
-from .build import build
+from .build import build, jobs
 from .common import BUILD, ROOT, STATE, StepError, run, say, update
 from .environment import Environment
 
@@ -27,6 +26,5 @@ def sanitize(env: Environment, names: Sequence[str]) -> None:
             f"-DINGOT_PREBUILT_COMPILER={BUILD / 'ingotc'}",
         ]
         run(["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "--log-level=WARNING", *options], env.variables)
-        jobs = str(len(os.sched_getaffinity(0)))
-        run(["ninja", "-C", folder, "-j", jobs, "--quiet", "runtime_tests"], env.variables)
+        run(["ninja", "-C", folder, "-j", jobs(), "--quiet", "runtime_tests"], env.variables)
         run([folder / "tests/runtime/runtime_tests", "--gtest_brief=1"], env.variables)
