@@ -6,7 +6,7 @@ Run `./dev run python tools/fit_polynomials.py`, then `./dev lint --fix --only c
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -147,6 +147,11 @@ def remez(samples: list[tuple[Real, Real, Real]], terms: int) -> tuple[list[Real
             reference.pop(0 if sizes[reference[0]] < sizes[reference[-1]] else -1)
 
 
+def horner_function(name: str, fmt: Format, coefficients: list[Real]) -> str:
+    literals = ", ".join(map(fmt.literal, coefficients))
+    return f"inline {fmt.name} {name}_polynomial({fmt.name} x) {{ return horner(x, {literals}); }}\n"
+
+
 def polynomial(fit: Fit, fmt: Format) -> str:
     low, high = fit.interval
     grid = [low + (high - low) * (1 - mp.cospi((i + 0.5) / GRID_POINTS)) / 2 for i in range(GRID_POINTS)]
@@ -156,8 +161,12 @@ def polynomial(fit: Fit, fmt: Format) -> str:
         if error * 2**fmt.digits < fit.ulps:
             break
     print(f"{fit.name:9}{fmt.name:7}{terms:3} terms, {float(error * 2**fmt.digits):.3f} ULP")
-    literals = ", ".join(map(fmt.literal, coefficients))
-    return f"inline {fmt.name} {fit.name}_polynomial({fmt.name} x) {{ return horner(x, {literals}); }}\n"
+    return horner_function(fit.name, fmt, coefficients)
+
+
+def minimax(fits: Callable[[Format], list[Fit]]) -> Iterator[str]:
+    for variants in zip(*map(fits, FORMATS), strict=True):
+        yield f"// {variants[0].meaning}\n" + "".join(map(polynomial, variants, FORMATS))
 
 
 def constants(fmt: Format) -> str:
@@ -204,9 +213,8 @@ def main() -> None:
         *map(constants, FORMATS),
         "// The digits of 2/pi in base 2^64, starting with the integer part.\n"
         "template <class T>\nulong two_over_pi_word(int i);\n" + "".join(map(two_over_pi, FORMATS)),
+        *minimax(fits),
     ]
-    for variants in zip(*map(fits, FORMATS), strict=True):
-        sections.append(f"// {variants[0].meaning}\n" + "".join(map(polynomial, variants, FORMATS)))
     OUTPUT.write_text("\n".join([*sections, "}  // namespace metal::__math\n\n#endif\n"]))
 
 

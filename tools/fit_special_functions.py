@@ -5,12 +5,12 @@ Run `./dev run python -m tools.fit_special_functions [FAMILY ...]`, then `./dev 
 
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from mpmath import mp
 
-from .fit_polynomials import FORMATS, Fit, Format, Function, Real, polynomial
+from .fit_polynomials import FORMATS, Fit, Format, Function, Real, horner_function, minimax
 
 FOLDER = Path(__file__).resolve().parents[1] / "kernels/special"
 NODES = 44
@@ -25,11 +25,6 @@ AIRY_FAR_START = 3
 
 def constant(name: str, value: Real) -> str:
     return f"constant constexpr float {name} = {FORMATS[0].literal(value)};\n"
-
-
-def minimax(fits: Callable[[Format], list[Fit]]) -> Iterator[str]:
-    for variants in zip(*map(fits, FORMATS), strict=True):
-        yield f"// {variants[0].meaning}\n" + "".join(map(polynomial, variants, FORMATS))
 
 
 def chebyshev_terms(target: Function, low: Real, high: Real) -> list[list[Real]]:
@@ -53,8 +48,7 @@ def economized(name: str, meaning: str, interval: tuple[Real, Real], target: Fun
     for fmt in FORMATS:
         count = next(n for n in range(2, NODES - 2) if sum(heights[n:]) * 2**fmt.digits < size / 2)
         print(f"{name:20}{fmt.name:7}{count:3} terms")
-        literals = ", ".join(fmt.literal(sum(term[k] for term in terms[k:count])) for k in reversed(range(count)))
-        text += f"inline {fmt.name} {name}_polynomial({fmt.name} x) {{ return horner(x, {literals}); }}\n"
+        text += horner_function(name, fmt, [sum(term[k] for term in terms[k:count]) for k in reversed(range(count))])
     return text
 
 

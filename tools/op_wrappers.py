@@ -87,12 +87,14 @@ def expressions(context: Sequence[Binding | Expr], goals: Sequence[Binding]) -> 
     return ", ".join(item.expr for item in translate(context, goals, method=False))
 
 
-def device_check(function: NativeFunction) -> list[str]:
-    if function.device_check == DeviceCheckType.NoCheck:
-        return []
+def tensor_arguments(function: NativeFunction) -> list[str]:
     arguments = function.func.arguments
-    names = [a.name for a in (*arguments.out, *arguments.flat_positional) if a.type.is_tensor_like()]
-    if len(names) == 0:
+    return [a.name for a in (*arguments.out, *arguments.flat_positional) if a.type.is_tensor_like()]
+
+
+def device_check(function: NativeFunction) -> list[str]:
+    names = tensor_arguments(function)
+    if function.device_check == DeviceCheckType.NoCheck or not names:
         return []
     return ["std::optional<c10::Device> common_device;"] + [
         f'c10::impl::check_and_update_common_device(common_device, {name}, "{function.func.name}", "{name}");'
@@ -101,9 +103,7 @@ def device_check(function: NativeFunction) -> list[str]:
 
 
 def plain_body(function: NativeFunction, signature: DispatcherSignature, kernel: str, own: bool) -> list[str]:
-    arguments = function.func.arguments
-    candidates = ["device"] if arguments.tensor_options else []
-    candidates += [a.name for a in (*arguments.out, *arguments.flat_positional) if a.type.is_tensor_like()]
+    candidates = (["device"] if function.func.arguments.tensor_options else []) + tensor_arguments(function)
     scope = f"const ::ingot::DeviceScope device_scope({', '.join(candidates)});"
     native = NativeSignature(function.func, symint=signature.symint)
     call = f"return {kernel}({expressions(signature.arguments(), native.arguments())});"
