@@ -10,25 +10,23 @@ using namespace llvm;
 
 std::optional<Access> Access::of(Instruction& instruction) {
   if (auto* load = dyn_cast<LoadInst>(&instruction)) {
-    return Access{&load->getOperandUse(0), load->getType(), load->getAlign(), true, false};
+    return Access{&load->getOperandUse(0), load->getType(), true, false};
   }
   if (auto* store = dyn_cast<StoreInst>(&instruction)) {
-    return Access{&store->getOperandUse(1), store->getValueOperand()->getType(), store->getAlign(), false, true};
+    return Access{&store->getOperandUse(1), store->getValueOperand()->getType(), false, true};
   }
   const auto op = op_of(instruction);
   if (!op) return std::nullopt;
   auto& call = cast<CallInst>(instruction);
-  const auto whole = [&](Type* type, bool reads, bool writes) {
-    return Access{&call.getArgOperandUse(0), type, call.getDataLayout().getABITypeAlign(type), reads, writes};
-  };
   if (op == Op::Atomic) {
-    return whole(call.getType(), true, constant_operand(call, 1) != static_cast<int>(spv::Op::OpAtomicLoad));
+    const bool writes = constant_operand(call, 1) != static_cast<int>(spv::Op::OpAtomicLoad);
+    return Access{&call.getArgOperandUse(0), call.getType(), true, writes};
   }
   const bool loads = op == Op::MatrixLoad || op == Op::MatrixLoadTile;
   const bool stores = op == Op::MatrixStore || op == Op::MatrixStoreTile;
   const auto matrix = MatrixType::of(call);
   if (!matrix || (!loads && !stores)) return std::nullopt;
-  return whole(matrix->element_type(call.getContext()), loads, stores);
+  return Access{&call.getArgOperandUse(0), matrix->element_type(call.getContext()), loads, stores};
 }
 
 std::optional<InArgument> InArgument::of(const Value& pointer, const DataLayout& layout) {

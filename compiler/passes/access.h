@@ -14,7 +14,6 @@ constexpr uint64_t kWidestAccess = 16;  // in bytes
 struct Access {
   llvm::Use* pointer;
   llvm::Type* type;
-  llvm::Align align;
   bool reads;
   bool writes;
 
