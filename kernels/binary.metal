@@ -59,9 +59,6 @@ struct Polar {
 
 UNARY(Square, wrapping(x) * wrapping(x));
 UNARY(Cube, wrapping(x) * wrapping(x) * wrapping(x));
-UNARY(SquareRoot, sqrt(x));
-UNARY(InverseSquareRoot, rsqrt(x));
-UNARY(Inverse, cast<T>(1) / x);
 UNARY(InverseSquare, cast<T>(1) / (x * x));
 
 struct Pow {

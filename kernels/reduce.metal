@@ -5,7 +5,7 @@
 // order of every operation is fixed, so results repeat bit for bit.
 
 #include "kernels/common/offsets.h"
-#include "kernels/common/stream.h"
+#include "kernels/common/read_ahead.h"
 #include "kernels/common/team.h"
 #include "kernels/reduce_ops.h"
 #include "kernels/reduce_params.h"
@@ -59,11 +59,11 @@ kernel void reduce_inner(device const typename Op::Input* input, device typename
   Accumulator total = op.identity();
   const auto add = [&](Input x, Index index) { total = op.combine(total, op.lift(x, index)); };
   if constexpr (Width == 1) {
-    stream<4>(start, length, step, [&](Index i) { return load(row + locate(reduced, i).at[0]); }, add);
+    read_ahead<4>(start, length, step, [&](Index i) { return load(row + locate(reduced, i).at[0]); }, add);
   } else {
     const Index head = min(Index((0 - reinterpret_cast<ulong>(row) / sizeof(Input)) % Width), length);
     const Index packs = (length - head) / Width;
-    stream<(Width > 4 ? 2 : 4)>(
+    read_ahead<(Width > 4 ? 2 : 4)>(
         start, packs, step,
         [&](Index i) {
           const Index position = head + i * Width;
@@ -107,7 +107,7 @@ kernel void reduce_outer(device const typename Op::Input* input, device typename
   Accumulator totals[Width];
 #pragma unroll
   for (int k = 0; k < Width; ++k) totals[k] = op.identity();
-  stream<4>(
+  read_ahead<4>(
       Index(group.z * rows + row), active ? Index(params.length) : 0, Index(params.splits * rows),
       [&](Index i) { return load_pack<Width>(column + locate(reduced, i).at[0]); },
       [&](Pack<Input, Width> pack, Index i) {

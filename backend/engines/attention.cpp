@@ -1,7 +1,6 @@
 #include "backend/engines/attention.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "backend/device/empty.h"
 #include "backend/engines/attention_plan.h"

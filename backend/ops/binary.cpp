@@ -42,9 +42,9 @@ void pow_scalar(TensorIteratorBase& iter, const Scalar& exponent) {
   static constinit const std::array<Shortcut, 6> shortcuts{{
       {2, {"pow", kFile, "Square", kNumbers}},
       {3, {"pow", kFile, "Cube", kNumbers}},
-      {0.5, {"pow", kFile, "SquareRoot", kInexact}},
-      {-0.5, {"pow", kFile, "InverseSquareRoot", kInexact}},
-      {-1, {"pow", kFile, "Inverse", kInexact}},
+      {0.5, {"pow", "unary.metal", "Sqrt", kInexact}},
+      {-0.5, {"pow", "unary.metal", "Rsqrt", kInexact}},
+      {-1, {"pow", "unary.metal", "Reciprocal", kInexact}},
       {-2, {"pow", kFile, "InverseSquare", kInexact}},
   }};
   static constinit const Functor general("pow", kFile, "Pow", kNumbers);

@@ -2,6 +2,7 @@
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/OpMathType.h>
+#include <ATen/ops/gelu.h>
 
 #include "backend/engines/matmul.h"
 #include "backend/op.h"
@@ -47,6 +48,14 @@ INGOT_IMPL(addmm, out)(const Tensor& self, const Tensor& mat1, const Tensor& mat
                        const Scalar& alpha, const Tensor& out) {
   check_broadcasts("addmm", self, out);
   multiply("addmm", out, mat1, mat2, self, alpha, beta);
+}
+
+INGOT_IMPL(_addmm_activation, out)(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+                                   const Scalar& alpha, bool use_gelu, const Tensor& out) {
+  check_broadcasts("addmm", self, out);
+  multiply("addmm", out, mat1, mat2, self, alpha, beta);
+  Tensor result = out;
+  use_gelu ? at::gelu_(result) : result.relu_();
 }
 
 INGOT_IMPL(baddbmm, out)(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,

@@ -1,7 +1,5 @@
 // The ops behind the inference paths of nn.MultiheadAttention and nn.TransformerEncoderLayer. They are made of other
 // ops.
-#include <ATen/ops/addmm.h>
-#include <ATen/ops/gelu.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 
@@ -70,18 +68,6 @@ INGOT_IMPL(_native_multi_head_attention)
   if (hidden.defined()) scores.masked_fill_(hidden, -std::numeric_limits<double>::infinity());
   const Tensor weights = scores.softmax(-1);
   return {project_out(weights.matmul(values)), average_attn_weights ? weights.mean(1) : weights};
-}
-
-INGOT_IMPL(_addmm_activation, out)
-(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta, const Scalar& alpha, bool use_gelu,
- const Tensor& out) {
-  Tensor result = out;
-  at::addmm_out(result, self, mat1, mat2, beta, alpha);
-  if (use_gelu) {
-    at::gelu_(result);
-  } else {
-    result.relu_();
-  }
 }
 
 }  // namespace ingot

@@ -1,6 +1,6 @@
 // Matmul where `a` has only a few rows, as in decoding. The time goes into reading `b`, once and `Width` elements at a
 // time, while `a` stays in the cache.
-#include "kernels/common/stream.h"
+#include "kernels/common/read_ahead.h"
 #include "kernels/common/team.h"
 #include "kernels/matmul/common.h"
 
@@ -14,17 +14,18 @@ kernel void matmul_vector_columns(MATMUL_PARAMETERS) {
 
   Sum sums[Rows] = {};
   const auto read = [&](uint k) { return load_pack<Width>(right + k); };
-  stream<4>(part.k_begin + thread_index % Lanes * Width, part.k_end, Lanes * Width, read, [&](auto factors, uint k) {
+  read_ahead<4>(
+      part.k_begin + thread_index % Lanes * Width, part.k_end, Lanes * Width, read, [&](auto factors, uint k) {
 #pragma unroll
-    for (uint i = 0; i < Rows; ++i) {
+        for (uint i = 0; i < Rows; ++i) {
 #pragma unroll
-      for (uint j = 0; j < Width; j += AWidth) {
-        const auto terms = load_pack<AWidth>(element(a, p.a, part.batch, min(part.row + i, p.m - 1), k + j));
+          for (uint j = 0; j < Width; j += AWidth) {
+            const auto terms = load_pack<AWidth>(element(a, p.a, part.batch, min(part.row + i, p.m - 1), k + j));
 #pragma unroll
-        for (uint t = 0; t < AWidth; ++t) sums[i] += cast<Sum>(terms.v[t]) * cast<Sum>(factors.v[j + t]);
-      }
-    }
-  });
+            for (uint t = 0; t < AWidth; ++t) sums[i] += cast<Sum>(terms.v[t]) * cast<Sum>(factors.v[j + t]);
+          }
+        }
+      });
 
   const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
 #pragma unroll
@@ -47,7 +48,7 @@ kernel void matmul_vector_rows(MATMUL_PARAMETERS) {
   Sum sums[Rows][Width] = {};
   const uint column = min(part.column + own, p.n - Width);
   const auto read = [&](uint k) { return load_pack<Width>(element(b, p.b, part.batch, k, 0) + column); };
-  stream<4>(part.k_begin + thread_index / Across, part.k_end, kDown, read, [&](auto factors, uint k) {
+  read_ahead<4>(part.k_begin + thread_index / Across, part.k_end, kDown, read, [&](auto factors, uint k) {
 #pragma unroll
     for (uint i = 0; i < Rows; ++i) {
       const Sum term = cast<Sum>(*element(a, p.a, part.batch, min(part.row + i, p.m - 1), k));

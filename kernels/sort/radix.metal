@@ -4,7 +4,7 @@
 // of its counts, and `radix_pass`, which sorts each tile by that byte and writes its runs where the scan says. The
 // first pass reads the input, and the last writes the results.
 
-#include "kernels/common/stream.h"
+#include "kernels/common/read_ahead.h"
 #include "kernels/sort/keys.h"
 #include "kernels/sort/prefix.h"
 
@@ -20,7 +20,7 @@ kernel void count_digits(device const T* input, device const key_t<T>* keys, dev
   if (tile.row >= params.rows) return;
   atomic_store_explicit(local + tid, 0u, memory_order_relaxed);
   threadgroup_barrier(mem_flags::mem_threadgroup);
-  stream<8>(
+  read_ahead<8>(
       tid, tile.count, uint(kTeamGroupSize),
       [&](uint i) { return keys ? keys[tile.first + i] : key_of(load(input + tile.first + i), params.descending); },
       [&](key_t<T> key, uint) {

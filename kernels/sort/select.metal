@@ -3,7 +3,7 @@
 // Each pass counts one more byte, from the most significant, of the keys that begin as the wanted one does.
 // Threadgroups take a chunk of a row each, and begin by reading the digit off the counts of the pass before.
 
-#include "kernels/common/stream.h"
+#include "kernels/common/read_ahead.h"
 #include "kernels/sort/keys.h"
 #include "kernels/sort/prefix.h"
 
@@ -51,7 +51,7 @@ kernel void select_digit(device const T* input, device uint* counts, device Prog
   const uint shift = 8 * (sizeof(T) - 1 - pass);
   uint nans = 0;
   uint less = 0;
-  stream<8>(
+  read_ahead<8>(
       tid, chunk.count, uint(kTeamGroupSize), [&](uint i) { return load(input + chunk.first + i); },
       [&](T x, uint) {
         const Key key = key_of(x, params.descending) >> shift;

@@ -2,7 +2,7 @@
 
 // Calls use(fetch(i), i) for i = first, first + step, ... below end. Fetching several ahead hides memory latency.
 template <int Ahead, typename Index, typename Fetch, typename Use>
-void stream(Index first, Index end, Index step, Fetch fetch, Use use) {
+void read_ahead(Index first, Index end, Index step, Fetch fetch, Use use) {
   Index i = first;
   for (; i + (Ahead - 1) * step < end; i += Ahead * step) {
     decltype(fetch(i)) fetched[Ahead];
