@@ -6,6 +6,7 @@
 
 #include "backend/launch/axes.h"
 #include "backend/launch/teams.h"
+#include "backend/launch/transfer.h"
 #include "backend/op.h"
 #include "backend/ops/copy.h"
 #include "kernels/cat_params.h"
@@ -60,6 +61,7 @@ class Batch {
     const int64_t units = count(axes);
     const auto extent = static_cast<int64_t>(std::max(written_.size, source.size)) / unit;
     if (axes.size() > kCatRank || needs_wide_index(extent)) return false;
+    if (axes.size() == 1 && prefers_transfer(part.nbytes())) return false;
     if (units >= kLeastTransposed && unit == out_.element_size() && axes[0].strides[1] > 1) return false;
 
     axes.resize(kCatRank, {1, {}});

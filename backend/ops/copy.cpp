@@ -9,6 +9,7 @@
 #include "backend/device/host_allocator.h"
 #include "backend/engines/transpose.h"
 #include "backend/launch/elementwise.h"
+#include "backend/launch/transfer.h"
 #include "generated/ops/copy.h"
 #include "runtime/graph.h"
 
@@ -89,6 +90,9 @@ void copy_on_device(const Tensor& destination, const Tensor& source) {
     const Tensor held = twin(source, source.device());
     copy_on_device(held, source);
     return copy_on_device(destination, held);
+  }
+  if (prefers_transfer(destination.nbytes()) && same_bytes(destination, source)) {
+    return current_stream().copy(writable_span(destination), readable_span(source));
   }
 
   const TensorIterator iter = at::TensorIteratorConfig()

@@ -3,7 +3,10 @@
 
 #include <ATen/native/Fill.h>
 
+#include <algorithm>
+
 #include "backend/launch/elementwise.h"
+#include "backend/launch/transfer.h"
 
 namespace ingot {
 namespace {
@@ -12,7 +15,15 @@ constinit const Functor kFill("fill_", "fill.metal", "Identity", kAllDTypes);
 constinit const Functor kMaskedFill("masked_fill_", "fill.metal", "MaskedFill", kAllDTypes);
 
 void fill(TensorIterator& iter, const Scalar& value) {
-  Elementwise::on_bits(iter).scalar(ScalarBytes(value, iter.dtype()), bits_dtype(iter.dtype())).run(kFill);
+  const Tensor& out = iter.tensor(0);
+  const ScalarBytes element(value, iter.dtype());
+  if (prefers_transfer(out.nbytes()) && out.is_non_overlapping_and_dense()) {
+    const std::span bytes(static_cast<const uint8_t*>(element.data()), out.element_size());
+    if (std::ranges::count(bytes, bytes[0]) == std::ssize(bytes)) {
+      return current_stream().fill(writable_span(out), bytes[0]);
+    }
+  }
+  Elementwise::on_bits(iter).scalar(element, bits_dtype(iter.dtype())).run(kFill);
 }
 
 // `value`, if it is a tensor, is on the device.

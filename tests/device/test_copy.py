@@ -89,6 +89,23 @@ def test_integers_do_not_pass_through_float():
     assert_matches_cpu(lambda x: (x.int(), x.to(torch.uint8), x.double()), sample(9, dtype=torch.int64), tolerance=0)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.complex64], ids=name_of)
+def test_long_runs_are_copied_filled_and_joined_in_place(dtype):
+    # A device that is a CPU takes these without a kernel.
+    def rewrite(x, y):
+        parts = x.clone()[1:].view(8, -1)
+        parts[0].copy_(y)
+        parts[1].view(521, -1).T.copy_(y.view(521, -1).T)
+        parts[2].view(521, -1).T.copy_(y.view(-1, 521))
+        parts[3].zero_()
+        parts[5].fill_(3)
+        parts[6:].view(-1)[::2].zero_()
+        return torch.cat([y[:3], parts._base, y, y[::2]]), torch.stack([y, y], 1)
+
+    length = 521 * 509
+    assert_matches_cpu(rewrite, sample(8 * length + 1, dtype=dtype), sample(length, dtype=dtype, seed=1), tolerance=0)
+
+
 def test_a_plain_copy_keeps_every_bit():
     bits = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(256, 256)
     copied = bits.to(DEVICE).view(torch.float16).t().contiguous()
