@@ -31,10 +31,13 @@ MatmulPlan untiled(const ProductShape& shape, int64_t rows, int64_t columns, int
 }
 
 MatmulPlan direct(const MatmulProblem& problem) {
-  const int64_t rows = problem.shape.m > 4 ? 16 : 2;
-  const int64_t columns = problem.shape.m > 4 ? 2 : 1;
+  struct Block {
+    int64_t rows, columns, terms;
+  };
+  const int64_t m = problem.shape.m;
+  const auto [rows, columns, terms] = m == 1 ? Block{1, 1, 16} : m <= 8 ? Block{8, 1, 8} : Block{16, 2, 4};
   MatmulPlan plan = untiled(problem.shape, rows, columns * simd_width(), simd_width(), 256);
-  plan.kernel = &kDirect(problem.dtype, written(problem, plan.split), simd_width(), rows, columns);
+  plan.kernel = &kDirect(problem.dtype, written(problem, plan.split), simd_width(), rows, columns, terms);
   return plan;
 }
 

@@ -2,6 +2,8 @@
 // sums `kDirectFilters` filters, which all lanes share. Those past the edge repeat the last one, and are not written.
 #include "kernels/convolution/windows.h"
 
+constant constexpr uint kTermsInTurn = 4;
+
 // Axis x of the grid counts pixels, y blocks of filters and z groups and their splits.
 template <typename T, typename Out, int Rank, uint Threads>
 kernel void convolve_direct(device Out* out, device const T* source, device const T* weights, device const T* bias,
@@ -33,12 +35,18 @@ kernel void convolve_direct(device Out* out, device const T* source, device cons
     const uint tap_end = min((number + 1) * p.channels, end);
     device const T* value = source + (inside ? point.offset(p.source) : 0) + first_channel * p.source.channel;
     ulong weight = tap.offset(p.weights) + first_channel * p.weights.channel;
-    for (; term < tap_end; ++term, value += p.source.channel, weight += p.weights.channel) {
+    const auto add_term = [&] {
       const Sum found = cast<Sum>(*value);
       const Sum factor = inside ? found : Sum(0);
 #pragma unroll
       for (uint i = 0; i < kDirectFilters; ++i) sums[i] += cast<Sum>(filters[i][weight]) * factor;
+      ++term, value += p.source.channel, weight += p.weights.channel;
+    };
+    while (tap_end - term >= kTermsInTurn) {
+#pragma unroll
+      for (uint k = 0; k < kTermsInTurn; ++k) add_term();
     }
+    while (term < tap_end) add_term();
   }
 
   if (pixel >= p.pixels) return;

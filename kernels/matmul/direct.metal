@@ -2,8 +2,28 @@
 // memory is no faster than any other, while a value that all lanes share costs a single load.
 #include "kernels/matmul/common.h"
 
-// Each thread sums `Rows` x `Columns` elements.
-template <typename T, typename Out, uint Threads, uint Rows, uint Columns>
+template <uint Terms, typename T, typename Sum, uint Rows, int Columns>
+void add_terms(thread Pack<Sum, Columns> (&sums)[Rows], device const T* const thread* left,
+               device const T* const thread* right, constant MatmulParams& p, ulong first) {
+  Sum factors[Terms][Columns];
+#pragma unroll
+  for (uint j = 0; j < Columns; ++j) {
+#pragma unroll
+    for (uint k = 0; k < Terms; ++k) factors[k][j] = cast<Sum>(right[j][(first + k) * p.b.row]);
+  }
+#pragma unroll
+  for (uint i = 0; i < Rows; ++i) {
+#pragma unroll
+    for (uint k = 0; k < Terms; ++k) {
+      const Sum term = cast<Sum>(left[i][(first + k) * p.a.column]);
+#pragma unroll
+      for (uint j = 0; j < Columns; ++j) sums[i].v[j] += term * factors[k][j];
+    }
+  }
+}
+
+// Each thread sums `Rows` x `Columns` elements. A turn of a loop ends by masking every sum, so it takes `Terms` terms.
+template <typename T, typename Out, uint Threads, uint Rows, uint Columns, uint Terms>
 kernel void matmul_direct(MATMUL_PARAMETERS) {
   using Sum = opmath_t<T>;
   const Part<Rows, Threads * Columns> part(group, p);
@@ -16,17 +36,9 @@ kernel void matmul_direct(MATMUL_PARAMETERS) {
   for (uint j = 0; j < Columns; ++j) right[j] = element(b, p.b, part.batch, 0, min(column + j, p.n - 1));
 
   Pack<Sum, Columns> sums[Rows] = {};
-  for (uint k = part.k_begin; k < part.k_end; ++k) {
-    Sum factors[Columns];
-#pragma unroll
-    for (uint j = 0; j < Columns; ++j) factors[j] = cast<Sum>(right[j][ulong(k) * p.b.row]);
-#pragma unroll
-    for (uint i = 0; i < Rows; ++i) {
-      const Sum term = cast<Sum>(left[i][ulong(k) * p.a.column]);
-#pragma unroll
-      for (uint j = 0; j < Columns; ++j) sums[i].v[j] += term * factors[j];
-    }
-  }
+  uint k = part.k_begin;
+  for (; part.k_end - k >= Terms; k += Terms) add_terms<Terms>(sums, left, right, p, k);
+  for (; k < part.k_end; ++k) add_terms<1>(sums, left, right, p, k);
 
   const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
 #pragma unroll

@@ -35,7 +35,7 @@ def test_every_dtype(dtype):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name_of)
 @pytest.mark.parametrize(
-    ("m", "k", "n"), [(1, 1, 1), (1, 70, 9), (67, 1, 5), (67, 33, 130), (72, 40, 136), (16, 1304, 8)]
+    ("m", "k", "n"), [(1, 1, 1), (1, 70, 9), (7, 21, 9), (67, 1, 5), (67, 33, 130), (72, 40, 136), (16, 1304, 8)]
 )
 def test_transposed_and_ragged_operands(m, k, n, dtype):
     a, b = whole(m, k, dtype=dtype), whole(k, n, dtype=dtype, seed=1)
