@@ -164,18 +164,18 @@ def first_step(warm: bool, setting: Setting) -> Work:
 
 
 MEMORY = 1.15
-GPT2_STEP = Row("gpt2_step_bfloat16", partial(gpt2_step, True), target=0.75, memory_target=MEMORY)
+GPT2_STEP = Row("gpt2_step_bfloat16", partial(gpt2_step, True), target=1, memory_target=MEMORY)
 ROWS = [
     Row("adamw_gpt2", partial(fused_adamw, gpt2), target=1.2, bounded_by_memory=True),
     Row("adamw_resnet50", partial(fused_adamw, resnet50), target=1.1, bounded_by_memory=True),
-    Row("attention", attention, target=0.5, memory_target=MEMORY),
-    Row("gpt2_step_float", partial(gpt2_step, False), target=0.8, memory_target=MEMORY),
+    Row("attention", attention, target=0.7, memory_target=MEMORY),
+    Row("gpt2_step_float", partial(gpt2_step, False), target=1, memory_target=MEMORY),
     GPT2_STEP,
     Row("gpt2_step_compiled", partial(gpt2_step, True, compiled=True), target=1.2, against=GPT2_STEP),
     Row("gpt2_step_both_compiled", partial(gpt2_step, True, compiled=True)),
-    Row("gpt2_generate", gpt2_generate, target=1.3, memory_target=MEMORY),
+    Row("gpt2_generate", gpt2_generate, target=1.5, memory_target=MEMORY),
     Row("gpt2_decode_graph", gpt2_decode_graph, target=0.8),
-    Row("resnet50_step", partial(resnet50_step, torch.contiguous_format), target=0.7, memory_target=MEMORY),
+    Row("resnet50_step", partial(resnet50_step, torch.contiguous_format), target=1, memory_target=MEMORY),
     Row("resnet50_step_nhwc", partial(resnet50_step, torch.channels_last), memory_target=MEMORY),
     Row("first_step_cold", partial(first_step, False), compared=False),
     Row("first_step_warm", partial(first_step, True), compared=False),

@@ -2,6 +2,7 @@
 
 import subprocess
 import uuid
+from dataclasses import replace
 from functools import partial
 from importlib import resources
 
@@ -65,6 +66,27 @@ def matmul(dtype: torch.dtype, setting: Setting) -> Work:
     return Work(lambda: a @ b, f"{n}x{n}x{n}", flops=2 * n**3)
 
 
+def matmul_float_high(setting: Setting) -> Work:
+    work = matmul(torch.float32, setting)
+
+    def run() -> None:
+        torch.set_float32_matmul_precision("high")
+        try:
+            work.run()
+        finally:
+            torch.set_float32_matmul_precision("highest")
+
+    return replace(work, run=run)
+
+
+def convolution_float(setting: Setting) -> Work:
+    batch, channels = setting.size(gpu=64, cpu=1), setting.size(gpu=256, cpu=32)
+    x = torch.randn(batch, channels, 28, 28, device=setting.device)
+    weight = torch.randn(channels, channels, 3, 3, device=setting.device)
+    flops = 2 * x.numel() * weight[0].numel()
+    return Work(lambda: nn.functional.conv2d(x, weight, padding=1), f"3x3 on {batch}x{channels}x28x28", flops=flops)
+
+
 def transformer_step(setting: Setting) -> Work:
     layers, width = setting.size(gpu=6, cpu=2), setting.size(gpu=512, cpu=64)
     batch, length = setting.size(gpu=16, cpu=4), setting.size(gpu=256, cpu=32)
@@ -98,7 +120,7 @@ def compile_and_launch(setting: Setting) -> Work:
 
 ROWS = [
     Row("add_large", add_large, target=0.95),
-    Row("add_small", add_small, target=2),
+    Row("add_small", add_small, target=3),
     Row("add_then_item", add_then_item, target=1),
     Row("cat_cache", cat_cache),
     Row("stack_many", stack_many),
@@ -109,9 +131,11 @@ ROWS = [
     *memory_bound.ROWS,
     *engines.ROWS,
     *image_layers.ROWS,
-    Row("matmul_half", partial(matmul, torch.float16), target=0.5),
+    Row("matmul_half", partial(matmul, torch.float16), target=0.6),
     Row("matmul_bfloat16", partial(matmul, torch.bfloat16), target=0.5),
-    Row("matmul_float", partial(matmul, torch.float32), target=0.8),
+    Row("matmul_float", partial(matmul, torch.float32), target=0.9),
+    Row("matmul_float_high", matmul_float_high),
+    Row("convolution_float", convolution_float),
     Row("transformer_step", transformer_step),
     *models.ROWS,
     *suite.ROWS,
