@@ -2,17 +2,11 @@
 
 import re
 
-import torch
-
-from oracle import DEVICE, THOROUGH
+from oracle import THOROUGH
 
 
 def test_a_second_process_compiles_nothing(run_python, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    x = torch.tensor([1.0, 2.0, 3.0]).to(DEVICE).requires_grad_()
-    torch.compile(lambda x: x * x + 1)(x).backward(x.detach())
-    assert x.grad.tolist() == [2, 8, 18]
-
     script = f"""
         import os, sys, torch, torch_ingot
         assert not any(name.startswith(("torch._inductor", "torch._dynamo")) for name in sys.modules)
@@ -23,6 +17,8 @@ def test_a_second_process_compiles_nothing(run_python, tmp_path, monkeypatch):
         function(x).backward(x.detach())
         print(x.grad.tolist(), torch._dynamo.utils.counters["inductor"]["fxgraph_cache_hit"])
     """
+    # Inductor's keys depend on which module imported torch first, so this process cannot be the first of the two.
+    assert run_python(script).splitlines()[-1] == "[2.0, 8.0, 18.0] 0"
     # Our compiler cannot start with such limits. PyTorch starts other programs too, as it looks at a CUDA device.
     *commands, result = run_python(script, INGOT_COMPILE_LIMITS="no compiler may run").splitlines()
     assert result == "[2.0, 8.0, 18.0] 2"
