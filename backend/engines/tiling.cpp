@@ -20,11 +20,12 @@ struct Layout {
   TileCost cost;
 };
 
-// `speed` was measured for most of these, and the other costs are estimates.
+// The costs were measured on an H200, but for those of split floats, which only rank the tiles.
 constexpr std::array kMatrixLayouts = {
-    Layout{4, 4, 2, 2, 4, {315, 220, 300}}, Layout{4, 4, 2, 2, 2, {290, 190, 250}},
-    Layout{4, 2, 2, 2, 4, {255, 160, 250}}, Layout{2, 4, 2, 2, 4, {255, 160, 250}},
-    Layout{2, 2, 2, 2, 4, {205, 130, 250}}, Layout{2, 2, 2, 2, 2, {180, 100, 250}},
+    Layout{4, 4, 2, 2, 4, {335, 265, 240}}, Layout{4, 4, 2, 2, 2, {315, 215, 255}},
+    Layout{3, 4, 2, 2, 4, {305, 213, 250}}, Layout{4, 2, 2, 2, 4, {243, 184, 235}},
+    Layout{2, 4, 2, 2, 4, {236, 182, 215}}, Layout{2, 2, 2, 2, 4, {204, 163, 200}},
+    Layout{2, 2, 2, 2, 2, {184, 131, 200}},
 };
 constexpr std::array kSplitFloatLayouts = {
     Layout{4, 4, 2, 2, 1, {125, 85, 120}},
@@ -32,8 +33,11 @@ constexpr std::array kSplitFloatLayouts = {
     Layout{2, 4, 2, 2, 2, {105, 70, 110}},
     Layout{2, 2, 2, 2, 2, {85, 50, 110}},
 };
-constexpr Layout kLargePlainLayout{2, 2, 16, 16, 8, {48, 45, 40}};
-constexpr Layout kSmallPlainLayout{1, 1, 16, 16, 16, {33, 23, 60}};
+constexpr std::array kPlainLayouts = {
+    Layout{2, 2, 16, 16, 8, {50, 44, 35}},
+    Layout{2, 2, 16, 8, 16, {50.9, 41.8, 48}},
+    Layout{1, 1, 16, 16, 16, {37, 32, 45}},
+};
 
 // Each element has `parts` of `dtype`. Tiles that do not fit in threadgroup memory are left out.
 void add_on_matrices(std::vector<Tiling>& tilings, ScalarType dtype, int64_t parts, std::span<const Layout> layouts) {
@@ -79,16 +83,17 @@ std::vector<Tiling> make_tilings(ScalarType dtype, Precision precision) {
   const DeviceProperties& device = current_properties();
   std::vector<Tiling> tilings;
   add_on_matrices(tilings, dtype, 1, kMatrixLayouts);
-  if (std::ranges::any_of(tilings, &Tiling::takes_ragged)) return tilings;
   if (precision == Precision::High) {
     // Half has too little range for users. A CPU device takes tiles only in tests, and has no matrices of bfloat.
     add_on_matrices(tilings, device.kind == DeviceKind::Cpu ? at::kHalf : at::kBFloat16, 2, kSplitFloatLayouts);
   }
+  if (std::ranges::any_of(tilings, &Tiling::takes_ragged)) return tilings;
   const auto sum_bytes = static_cast<int64_t>(c10::elementSize(at::toOpMathType(dtype)));
   // The larger tiles take a little more than the 16 KiB that Vulkan guarantees.
   const bool is_roomy = device.max_threads_per_threadgroup >= 256 && device.target.threadgroup_bytes >= 24576;
-  for (Layout layout : {kLargePlainLayout, kSmallPlainLayout}) {
+  for (Layout layout : kPlainLayouts) {
     if (layout.high > 1 && sum_bytes > 4) continue;  // too many registers
+    if (!is_roomy && layout.down != layout.across) continue;
     if (!is_roomy) layout.down = layout.across = 8;
     layout.depth = std::min(layout.depth, 64 / sum_bytes);
     tilings.push_back(in_plain_arithmetic(dtype, layout));
