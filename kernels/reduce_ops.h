@@ -81,6 +81,16 @@ struct LogSumExp : Reduction<In, A, Out> {
   Out result(A a) const { return cast<Out>(a.peak + a.rest); }
 };
 
+// A device's conversion from half may replace the bits of a NaN.
+template <typename T>
+uint float_bits(T x) {
+  if constexpr (kSame<T, half>) {
+    const uint bits = as_type<ushort>(x);
+    if ((bits & 0x7fff) > 0x7c00) return (bits & 0x8000) << 16 | 0x7fc00000 | (bits & 0x1ff) << 13;
+  }
+  return as_type<uint>(float(x));
+}
+
 // The bits of the double with a float's value, on a device that may lack doubles or flush denormals.
 inline ulong widened_bits(uint bits) {
   const ulong sign = ulong(bits >> 31) << 63;
@@ -98,7 +108,7 @@ struct XorSum : Sum<In, Out> {
     if constexpr (kSame<In, double>) {
       return as_type<ulong>(x);
     } else if constexpr (kIsFloat<In>) {
-      return widened_bits(as_type<uint>(float(x)));
+      return widened_bits(float_bits(x));
     } else {
       return x;
     }

@@ -15,6 +15,7 @@
 #include "compiler/passes/initialize_threadgroup.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/isolate_kernel.h"
+#include "compiler/passes/keep_bits_of_signs.h"
 #include "compiler/passes/keep_in_step.h"
 #include "compiler/passes/lay_out_arguments.h"
 #include "compiler/passes/legalize_accesses.h"
@@ -91,6 +92,7 @@ LoweredKernel run_passes(llvm::Function& kernel, const Variant& variant, format:
     run_stock(f,
               {Stock::Scalarize, Stock::DeadCode, Stock::InferAlignment, Stock::VectorizeAccesses, Stock::Scalarize});
   });
+  pass("keep_bits_of_signs", keep_bits_of_signs);
   pass("lower_bfloat", lower_bfloat);
   const bool divides_exactly = target.has(format::Feature::ExactDivision);
   if (!divides_exactly) pass("refine_division", refine_division);

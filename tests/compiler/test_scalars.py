@@ -149,3 +149,17 @@ def test_classes_of_floats(name):
     a = torch.tensor([*SPECIALS, torch.finfo(FLOATS[name]).max], dtype=FLOATS[name])
     expression = "isnan(a) + 2 * isinf(a) + 4 * isfinite(a) + 8 * isnormal(a) + 16 * (signbit(a) && !isnan(a))"
     assert shader.apply(expression, "int", torch.int32, a=(name, a)).tolist() == [4, 20, 12, 28, 2, 18, 1, 12]
+
+
+@pytest.mark.parametrize(("kind", "bits"), [("half", "short"), ("bfloat", "short"), ("float", "int")])
+@pytest.mark.parametrize("operator", ["& ~", "^", "|"])
+def test_a_mask_on_the_sign_leaves_the_other_bits_of_nans_and_denormals(kind, bits, operator):
+    limits = torch.iinfo(INTEGERS[bits])
+    x = torch.tensor([1, limits.min + 1, limits.max - 5, -6], dtype=INTEGERS[bits])
+    out = torch.empty_like(x)
+    shader.build(f"""
+        kernel void f(device {bits}* out, device const {kind}* x, uint i [[thread_position_in_grid]]) {{
+          const {kind} real = x[i];
+          if (real != 1) out[i] = as_type<{bits}>(real) {operator} numeric_limits<{bits}>::min();
+        }}""")(out, x.view(FLOATS[kind]))
+    assert torch.equal(out, {"& ~": x & limits.max, "^": x ^ limits.min, "|": x | limits.min}[operator])

@@ -161,8 +161,9 @@ def test_bad_arguments_are_refused():
         torch.ones(3, dtype=torch.complex64, device=DEVICE).amax()
 
 
-def test_hash_is_of_the_values_as_doubles():
-    x = torch.tensor([0.0, -0.0, 1e-45, -3e-39, 1.2e-38, 1.5, -3e38, INF, NAN]).view(-1, 1)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=name_of)
+def test_hash_is_of_the_values_as_doubles(dtype):
+    x = torch.tensor([0.0, -0.0, 1e-45, -3e-39, 1.2e-38, 1.5, -3e38, INF, NAN, -NAN], dtype=dtype).view(-1, 1)
     assert_matches_cpu(lambda t: torch.hash_tensor(t, 1).view(torch.int64), x)
 
 
