@@ -43,7 +43,9 @@ class Trial:
     def arguments(self, *, relaid=False, differentiable=False):
         def move(value):
             if not isinstance(value, torch.Tensor):
-                return self.device if isinstance(value, str | torch.device) and str(value) == "cpu" else value
+                # Samples name CUDA wherever it is available.
+                is_device = isinstance(value, str | torch.device) and str(value) in ("cpu", "cuda", "cuda:0")
+                return self.device if is_device else value
             return self.place(self.convert(value.detach()), relaid).requires_grad_(
                 differentiable and value.requires_grad
             )

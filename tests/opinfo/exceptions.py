@@ -171,6 +171,12 @@ EXCEPTIONS = [
         checks="forward relaid out repeatable",
     ),
     Fails(
+        "nn.functional.interpolate.bi* nn.functional.upsample_bilinear _upsample_bilinear2d_aa",
+        "as on CUDA, bytes are refused; in deterministic mode PyTorch's own code takes them, and rounds otherwise",
+        dtypes="uint8",
+        checks="forward relaid repeatable",
+    ),
+    Fails(
         "special.laguerre_polynomial_l special.legendre_polynomial_p",
         "degrees above 30000 are refused",
         dtypes="int64",
