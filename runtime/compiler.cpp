@@ -43,7 +43,7 @@ std::string compiler_identity() {
   return std::move(*identity);
 }
 
-std::vector<std::string> source_arguments(const CompilerInput& input) {
+std::vector<std::string> all_arguments(const CompilerInput& input, const std::vector<std::string>& request) {
   std::vector<std::string> arguments = {input.file.empty() ? "-" : input.file.string()};
   for (const fs::path& directory : input.options.include_dirs) {
     arguments.insert(arguments.end(), {"-I", fs::absolute(directory)});
@@ -51,6 +51,7 @@ std::vector<std::string> source_arguments(const CompilerInput& input) {
   arguments.insert(arguments.end(), {"-I", installation_root()});
   for (const std::string& define : input.options.defines) arguments.insert(arguments.end(), {"-D", define});
   if (!input.options.file_name.empty()) arguments.insert(arguments.end(), {"--name", input.options.file_name});
+  arguments.insert(arguments.end(), request.begin(), request.end());
   return arguments;
 }
 
@@ -74,17 +75,21 @@ T parse(std::string_view bytes, const CompilerInput& input) {
   }
 }
 
-template <class T>
-T compile(const CompilerInput& input, const std::string& bytes, const std::vector<std::string>& request) {
-  std::vector<std::string> arguments = source_arguments(input);
-  arguments.insert(arguments.end(), request.begin(), request.end());
+std::string cache_key(const CompilerInput& input, const std::string& bytes, const std::vector<std::string>& request) {
   std::string key = compiler_identity() + digest(bytes);
-  for (const std::string& argument : arguments) key.append(1, '\0').append(argument);
+  for (const std::string& argument : all_arguments(input, request)) key.append(1, '\0').append(argument);
   // Source that is not in a file finds its quoted includes from the working directory.
   std::error_code ignored;
   if (input.file.empty() && bytes.find("include \"") != std::string::npos) key += fs::current_path(ignored).string();
+  return key;
+}
+
+template <class T>
+T compile(const CompilerInput& input, const std::string& bytes, const std::vector<std::string>& request) {
+  const std::string key = cache_key(input, bytes, request);
   if (const auto cached = disk_cache::load(key)) return parse<T>(*cached, input);
 
+  std::vector<std::string> arguments = all_arguments(input, request);
   const auto started = fs::file_time_type::clock::now();
   arguments.insert(arguments.end(), {"-o", "-", "--depfile", std::string(platform::kSideOutputPath)});
   const platform::ProcessResult result = run(std::move(arguments), input.bytes);
@@ -96,6 +101,7 @@ T compile(const CompilerInput& input, const std::string& bytes, const std::vecto
   if (!input.file.empty()) files.push_back(input.file);
   const auto finished = fs::file_time_type::clock::now();
   const auto edited_meanwhile = [&](const fs::path& file) {
+    std::error_code ignored;
     const auto written = fs::last_write_time(file, ignored);
     return started < written && written <= finished;
   };
@@ -109,6 +115,11 @@ format::Library compile_library(const CompilerInput& input) {
   const std::string bytes = read_input(input);
   if (format::has_magic<format::Library>(bytes)) return parse<format::Library>(bytes, input);
   return compile<format::Library>(input, bytes, {});
+}
+
+std::optional<format::Kernel> cached_kernel(const CompilerInput& input, const std::vector<std::string>& arguments) {
+  const auto cached = disk_cache::load(cache_key(input, read_input(input), arguments));
+  return cached ? std::optional(parse<format::Kernel>(*cached, input)) : std::nullopt;
 }
 
 format::Kernel compile_kernel(const CompilerInput& input, const std::vector<std::string>& arguments) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,5 +22,6 @@ struct CompilerInput {
 format::Library compile_library(const CompilerInput& input);
 // `arguments` are ingotc's: -k, --target and so on.
 format::Kernel compile_kernel(const CompilerInput& input, const std::vector<std::string>& arguments);
+std::optional<format::Kernel> cached_kernel(const CompilerInput& input, const std::vector<std::string>& arguments);
 
 }  // namespace ingot::detail

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "format/archive.h"
-#include "runtime/compiler.h"
+#include "runtime/common_kernels.h"
 #include "runtime/disk_cache.h"
 #include "runtime/error.h"
 #include "runtime/installation.h"
@@ -38,7 +38,7 @@ struct ShaderLibrary::State {
       request.insert(request.end(), {"--constant", std::to_string(index) + "=" + detail::to_hex(bytes)});
     }
     auto compile = [this, name = std::string(name)](const std::vector<std::string>& arguments) {
-      return detail::compile_kernel(input_for(name), arguments);
+      return (is_builtin ? detail::compile_with_common_kernels : detail::compile_kernel)(input_for(name), arguments);
     };
     auto state =
         std::make_unique<detail::KernelState>(std::string(name), input, std::move(request), std::move(compile));
