@@ -10,20 +10,22 @@ CHART = DOCS / "speed.svg"
 # The benchmark's rows that the chart shows, which include the slowest.
 LABELS = {
     "add_small": "add, 256 floats",
-    "im2col_3x3": "im2col, 3x3",
-    "transposing_copy": "transposing copy",
-    "attention": "causal attention, both ways",
-    "adamw_gpt2": "fused AdamW, GPT-2",
-    "sum_large": "sum, 1 GiB",
-    "add_large": "add, 1 GiB",
-    "add_then_item": "add, then .item()",
+    "gpt2_generate": "GPT-2 generate, half",
+    "gpt2_step_bfloat16": "GPT-2 training step, bfloat16",
     "gpt2_step_float": "GPT-2 training step, float",
+    "gpt2_step_both_compiled": "GPT-2 step, both compiled",
+    "gpt2_decode_graph": "GPT-2 decoding, both captured",
+    "resnet50_step": "ResNet-50 training step",
+    "suite_llama_train": "Llama 1B training step",
+    "suite_unet_infer": "diffusion UNet, inference",
+    "add_large": "add, 1 GiB",
+    "attention": "causal attention, both ways",
     "matmul_float": "matmul 4096, float",
     "matmul_half": "matmul 4096, half",
-    "matmul_bfloat16": "matmul 4096, bfloat16",
+    "cholesky_large": "Cholesky, 4096",
 }
 ROW = re.compile(r"^\| `(\w+)`( †)? \|[^|]*\|[^|]*\| ([\d.]+) \|", re.MULTILINE)
-WIDTH, TOP, PITCH, PAR, DOUBLING = 720, 44, 24, 390, 140  # in pixels; PAR is where both sides are equally fast
+WIDTH, TOP, PITCH, PAR, DOUBLING = 720, 44, 24, 510, 100  # in pixels; PAR is where both sides are equally fast
 
 
 def position(speed: float) -> int:
@@ -45,7 +47,7 @@ def draw(page: str) -> str:
         '<rect width="100%" height="100%" fill="#fff"/>',
         text(WIDTH // 2, 24, "middle", "Speed over torch.cuda on the same card (more is better)"),
     ]
-    for tick in 0.5, 1, 2, 4:
+    for tick in 0.25, 0.5, 1, 2:
         parts.append(f'<path d="M{position(tick)} {TOP - 4}V{bottom}" stroke="{"#222" if tick == 1 else "#ddd"}"/>')
         parts.append(text(position(tick), bottom + 18, "middle", f"{tick}x"))
     for number, (speed, label) in enumerate(reversed(rows)):
