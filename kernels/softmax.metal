@@ -75,9 +75,8 @@ kernel void softmax(device const In* input, device Out* output, constant RowPara
 
   T largest = least<T>();
   T sum = 0;
-  row.each_pack([&](auto width, Index offset) {
+  row.each_pack_of(input, [&](auto width, Index, auto x) {
     constexpr int N = decltype(width)::kCount;
-    const auto x = load_pack<N>(input + offset);
     const T before = largest;
 #pragma unroll
     for (int k = 0; k < N; ++k) largest = larger(largest, cast<T>(x.v[k]));
@@ -89,9 +88,8 @@ kernel void softmax(device const In* input, device Out* output, constant RowPara
   const T top = team_reduce(row.team, largest, scratch, [](T a, T b) { return larger(a, b); });
   const T scale = Op::scale(team_sum(row.team, sum * exp(largest - shift_for(top)), scratch));
 
-  row.each_pack([&](auto width, Index offset) {
+  row.each_pack_of(input, [&](auto width, Index offset, auto x) {
     constexpr int N = decltype(width)::kCount;
-    const auto x = load_pack<N>(input + offset);
     Pack<Out, N> y;
 #pragma unroll
     for (int k = 0; k < N; ++k) y.v[k] = cast<Out>(Op::value(cast<T>(x.v[k]) - top, scale));

@@ -4,6 +4,11 @@
 
 #include "kernels/common/team.h"
 
+#ifdef __METAL_VERSION__
+#include "kernels/common/read_ahead.h"
+#include "kernels/common/types.h"
+#endif
+
 namespace ingot {
 
 struct RowParams {
@@ -42,12 +47,34 @@ struct Row {
   // a pack.
   template <bool Ragged = true, typename Visit>
   void each_pack(Visit visit) const {
-    const Index head = Ragged ? min(Index((0 - begin) % Width), length) : 0;
+    const Index head = Ragged ? head_length() : 0;
     const Index packed = (length - head) / Width * Width;
     for (Index i = team.member * Width; i < packed; i += team.size * Width) {
       visit(PackWidth<Width>(), begin + (head + i) * stride);
     }
-    if constexpr (Ragged && Width > 1) {
+    if constexpr (Ragged) each_loose_element(head, packed, visit);
+  }
+
+  // Likewise calls visit(PackWidth<N>(), offset, pack), with several loads in flight. Few long rows need that, since
+  // they have too few threads to hide the latency.
+  template <typename T, typename Visit>
+  void each_pack_of(device const T* data, Visit visit) const {
+    const Index head = head_length();
+    const Index packed = (length - head) / Width * Width;
+    const auto offset = [&](Index i) { return begin + (head + i) * stride; };
+    read_ahead<(Width > 4 ? 2 : 4)>(
+        Index(team.member * Width), packed, Index(team.size * Width),
+        [&](Index i) { return load_pack<Width>(data + offset(i)); },
+        [&](auto pack, Index i) { visit(PackWidth<Width>(), offset(i), pack); });
+    each_loose_element(head, packed, [&](auto one, Index at) { visit(one, at, load_pack<1>(data + at)); });
+  }
+
+ private:
+  Index head_length() const { return min(Index((0 - begin) % Width), length); }
+
+  template <typename Visit>
+  void each_loose_element(Index head, Index packed, Visit visit) const {
+    if constexpr (Width > 1) {
 #pragma nounroll
       for (Index i = team.member; i < length - packed; i += team.size) {
         visit(PackWidth<1>(), begin + (i < head ? i : i + packed));
