@@ -53,7 +53,8 @@ const std::string& value_of(const std::vector<std::string>& arguments, std::stri
 
 format::Kernel compile_with_common_kernels(const CompilerInput& input, const std::vector<std::string>& arguments) {
   if (auto cached = cached_kernel(input, arguments)) return std::move(*cached);
-  const unsigned compilers = cache_directory().empty() ? 1 : std::min(std::thread::hardware_concurrency(), kMostCompilers);
+  const unsigned compilers =
+      cache_directory().empty() ? 1 : std::min(std::thread::hardware_concurrency(), kMostCompilers);
   std::vector<std::jthread> others;
   try {
     while (others.size() + 1 < compilers) {

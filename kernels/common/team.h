@@ -45,11 +45,11 @@ T shuffle_words(T value, Shuffle shuffle) {
   return value;
 }
 
-// Reduces each aligned run of `lanes` lanes into all of them.
-template <typename T, typename Combine>
+// Reduces each aligned run of `lanes` lanes into all of them, or those of a run that lie `Apart` apart.
+template <uint Apart = 1, typename T, typename Combine>
 T lanes_reduce(T value, uint lanes, Combine combine) {
 #pragma unroll
-  for (uint distance = 1; distance < 64; distance *= 2) {
+  for (uint distance = Apart; distance < 64; distance *= 2) {
     if (distance < simd_width() && distance < lanes) {
       value = combine(value, shuffle_words(value, [=](uint word) { return simd_shuffle_xor(word, distance); }));
     }

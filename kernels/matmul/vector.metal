@@ -41,32 +41,50 @@ kernel void matmul_vector_rows(MATMUL_PARAMETERS) {
   using Sum = opmath_t<T>;
   constexpr uint kColumns = Across * Width;
   constexpr uint kDown = Threads / Across;
+  constexpr uint kAhead = Rows == 1 ? 8 : 4;
   threadgroup Sum shares[kDown][kColumns];
   const Part<Rows, kColumns> part(group, p);
   const uint own = thread_index % Across * Width;
 
   Sum sums[Rows][Width] = {};
   const uint column = min(part.column + own, p.n - Width);
-  const auto read = [&](uint k) { return load_pack<Width>(element(b, p.b, part.batch, k, 0) + column); };
-  read_ahead<4>(part.k_begin + thread_index / Across, part.k_end, kDown, read, [&](auto factors, uint k) {
+  // A thread has so few terms that each wait for memory counts, so a short last batch repeats a row to stay whole.
+  for (uint first = part.k_begin + thread_index / Across; first < part.k_end; first += kAhead * kDown) {
+    Pack<T, Width> factors[kAhead];
+    T terms[kAhead][Rows];
 #pragma unroll
-    for (uint i = 0; i < Rows; ++i) {
-      const Sum term = cast<Sum>(*element(a, p.a, part.batch, min(part.row + i, p.m - 1), k));
+    for (uint n = 0; n < kAhead; ++n) {
+      const uint k = min(first + n * kDown, part.k_end - 1);
+      factors[n] = load_pack<Width>(element(b, p.b, part.batch, k, 0) + column);
 #pragma unroll
-      for (uint j = 0; j < Width; ++j) sums[i][j] += term * cast<Sum>(factors.v[j]);
+      for (uint i = 0; i < Rows; ++i) terms[n][i] = *element(a, p.a, part.batch, min(part.row + i, p.m - 1), k);
     }
-  });
+#pragma unroll
+    for (uint n = 0; n < kAhead; ++n) {
+      const bool exists = first + n * kDown < part.k_end;
+#pragma unroll
+      for (uint at = 0; at < Rows * Width; ++at) {
+        thread Sum& sum = sums[at / Width][at % Width];
+        sum = exists ? Sum(sum + cast<Sum>(terms[n][at / Width]) * cast<Sum>(factors[n].v[at % Width])) : sum;
+      }
+    }
+  }
 
+  // The threads of a simdgroup join their sums first, which leaves few to add one after another.
+  const uint joined = max(simd_width(), Across);
   const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
 #pragma unroll
   for (uint i = 0; i < Rows; ++i) {
 #pragma unroll
-    for (uint j = 0; j < Width; ++j) shares[thread_index / Across][own + j] = sums[i][j];
+    for (uint j = 0; j < Width; ++j) {
+      const Sum sum = lanes_reduce<Across>(sums[i][j], joined, [](Sum x, Sum y) { return Sum(x + y); });
+      if (thread_index % joined < Across) shares[thread_index / joined][own + j] = sum;
+    }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     if (thread_index < kColumns) {
       Pack<Sum, 1> total = {};
 #pragma unroll 16
-      for (uint share = 0; share < kDown; ++share) total.v[0] += Sum(shares[share][thread_index]);
+      for (uint share = 0; share < Threads / joined; ++share) total.v[0] += Sum(shares[share][thread_index]);
       epilogue.write(part.row + i, part.column + thread_index, total);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);

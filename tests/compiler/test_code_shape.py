@@ -123,5 +123,7 @@ def test_a_product_of_tiles_stays_rolled():
 
 def test_bits_never_pass_through_the_devices_abs():
     body = "x[i] = widened(as_type<uint>(y[i] + 1));"
-    source = "ulong widened(uint bits) { return ulong(bits & 0x7fffffff) << 29; }" + kernel("device ulong* x, device float* y", body)
+    source = "ulong widened(uint bits) { return ulong(bits & 0x7fffffff) << 29; }" + kernel(
+        "device ulong* x, device float* y", body
+    )
     assert "fabs" not in lowered(source)

@@ -120,6 +120,14 @@ def test_a_result_that_overwrites_an_operand():
     assert torch.equal(on_device.cpu(), x @ x)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name_of)
+@pytest.mark.parametrize(("m", "k"), [(1, 300), (3, 1100)])
+def test_few_rows_take_an_infinite_last_term_once(m, k, dtype):
+    a, b = whole(m, k, dtype=dtype), whole(k, 24, dtype=dtype, seed=1)
+    a[:, -1], b[-1, 0] = 1, torch.inf
+    exact(torch.mm, a, b)
+
+
 def test_vectors_and_conjugates():
     for dtype in (torch.float32, torch.complex64):
         matrix, u, v = whole(7, 300, dtype=dtype), whole(300, dtype=dtype, seed=1), whole(7, dtype=dtype, seed=2)
