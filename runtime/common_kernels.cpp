@@ -1,6 +1,7 @@
 #include "runtime/common_kernels.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -55,10 +56,12 @@ format::Kernel compile_with_common_kernels(const CompilerInput& input, const std
   if (auto cached = cached_kernel(input, arguments)) return std::move(*cached);
   const unsigned compilers =
       cache_directory().empty() ? 1 : std::min(std::thread::hardware_concurrency(), kMostCompilers);
-  std::vector<std::jthread> others;
+  // Each is waited for as it is destroyed. A jthread would need a newer libstdc++ than many systems have.
+  std::vector<std::future<void>> others;
   try {
     while (others.size() + 1 < compilers) {
-      others.emplace_back(compile_next, value_of(arguments, "--target"), value_of(arguments, "-k"));
+      others.push_back(
+          std::async(std::launch::async, compile_next, value_of(arguments, "--target"), value_of(arguments, "-k")));
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the process may have no more threads
   }
