@@ -24,8 +24,8 @@ REQUEST = re.compile(rb"/kernels/([\w/]+\.metal)\0-I\0[^\0]+\0-k\0([^\0]+)\0--po
 DEVICE_SPECIFIC = re.compile(r"(matmul|convolution|attention)/")
 
 
-def train(model: Any, autocast: bool, fused: bool, **inputs: torch.Tensor) -> None:
-    optimizer = torch.optim.AdamW(model.parameters(), fused=fused or None)
+def train(model: Any, autocast: bool, **inputs: torch.Tensor) -> None:
+    optimizer = torch.optim.AdamW(model.parameters(), fused=autocast or None)
     with torch.autocast("ingot", torch.bfloat16, enabled=autocast):
         loss = model(**inputs).loss
     loss.backward()
@@ -38,17 +38,17 @@ def tokens() -> torch.Tensor:
 
 def gpt2(autocast: bool) -> None:
     model = transformers.GPT2LMHeadModel(transformers.GPT2Config(n_layer=1))
-    train(model, autocast, autocast, input_ids=tokens(), labels=tokens())
+    train(model, autocast, input_ids=tokens(), labels=tokens())
 
 
 def bert(autocast: bool) -> None:
     model = transformers.BertForMaskedLM(transformers.BertConfig(num_hidden_layers=1))
-    train(model, autocast, autocast, input_ids=tokens(), labels=tokens())
+    train(model, autocast, input_ids=tokens(), labels=tokens())
 
 
 def resnet(autocast: bool) -> None:
     model = transformers.ResNetForImageClassification(transformers.ResNetConfig(depths=[1] * 4, num_labels=1000))
-    train(model, autocast, autocast, pixel_values=torch.randn(2, 3, 224, 224), labels=torch.randint(1000, (2,)))
+    train(model, autocast, pixel_values=torch.randn(2, 3, 224, 224), labels=torch.randint(1000, (2,)))
 
 
 def generate(half: bool) -> None:

@@ -19,7 +19,7 @@ Split split_into(int64_t parts, int64_t k) {
   return {std::max<int64_t>(ceil_div(k, terms), 1), terms};
 }
 
-// In microseconds, were the cores those of an H100.
+// In microseconds, were the cores those of an H200.
 double estimate_time(const TilePlan& plan, const ProductShape& shape) {
   constexpr double kMultiplyAdd = 2 * 132 * 1e-6;  // on one of its cores, at a speed of 1
   constexpr double kJoinLaunch = 3.2;

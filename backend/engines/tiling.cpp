@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "backend/launch/teams.h"
 #include "runtime/settings.h"
 
 namespace ingot {
@@ -85,7 +86,7 @@ std::vector<Tiling> make_tilings(ScalarType dtype, Precision precision) {
   add_on_matrices(tilings, dtype, 1, kMatrixLayouts);
   if (precision == Precision::High) {
     // Half has too little range for users. A CPU device takes tiles only in tests, and has no matrices of bfloat.
-    add_on_matrices(tilings, device.kind == DeviceKind::Cpu ? at::kHalf : at::kBFloat16, 2, kSplitFloatLayouts);
+    add_on_matrices(tilings, is_cpu_device() ? at::kHalf : at::kBFloat16, 2, kSplitFloatLayouts);
   }
   if (std::ranges::any_of(tilings, &Tiling::takes_ragged)) return tilings;
   const auto sum_bytes = static_cast<int64_t>(c10::elementSize(at::toOpMathType(dtype)));
@@ -142,7 +143,7 @@ const MatrixShape* best_matrix_shape(ScalarType dtype) {
 }
 
 bool prefers_direct_products() {
-  return current_properties().kind == DeviceKind::Cpu && !detail::debug_options().gpu_matmul;
+  return is_cpu_device() && !detail::debug_options().gpu_matmul;
 }
 
 }  // namespace ingot

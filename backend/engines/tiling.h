@@ -11,7 +11,7 @@ namespace ingot {
 // With `High`, floats may be split into two 16-bit parts, and multiplied on cooperative matrices.
 enum class Precision : uint8_t { Highest, High };
 
-// Speeds are the TFLOP/s of an H100.
+// Speeds are the TFLOP/s of an H200.
 struct TileCost {
   double speed;        // on a core that has several threadgroups to run
   double speed_alone;  // on a core that has one, and so nothing to do during its waits

@@ -4,13 +4,10 @@
 #include <bit>
 
 namespace ingot {
-namespace {
 
 bool is_cpu_device() {
   return current_properties().kind == DeviceKind::Cpu;
 }
-
-}  // namespace
 
 int64_t threads_to_fill() {
   constexpr int64_t kThreadsPerUnit = 1024;

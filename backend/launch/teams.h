@@ -8,6 +8,8 @@ namespace ingot {
 
 inline constexpr int64_t kWidestAccess = 16;  // bytes
 
+bool is_cpu_device();
+
 // How many threads keep the current device busy.
 int64_t threads_to_fill();
 

@@ -1,7 +1,7 @@
 // A device that is a CPU runs a transfer command as memcpy or memset, where a kernel stores one lane at a time.
 #pragma once
 
-#include "backend/launch/launch.h"
+#include "backend/launch/teams.h"
 
 namespace ingot {
 
@@ -9,7 +9,7 @@ namespace ingot {
 // and leaving them to the kernels lets tests on such a device cover those.
 inline bool prefers_transfer(size_t bytes) {
   constexpr size_t kLeastBytes = size_t{1} << 18;
-  return bytes >= kLeastBytes && current_properties().kind == DeviceKind::Cpu;
+  return bytes >= kLeastBytes && is_cpu_device();
 }
 
 }  // namespace ingot

@@ -5,6 +5,7 @@
 #include <ATen/ops/zeros.h>
 
 #include "backend/launch/rows.h"
+#include "backend/launch/teams.h"
 #include "backend/op.h"
 #include "kernels/segment_reduce_params.h"
 
@@ -55,7 +56,7 @@ Plan make_plan(const Tensor& data, const Tensor& bounds, bool are_lengths, const
   const RowShape whole = RowShape::along(data, axis);
   const RowShape mean{whole.outer * segments, ceil_div(whole.length, std::max<int64_t>(segments, 1)), whole.inner};
   int64_t team_size = plan_rows(mean, 1).params.team_size;
-  if (current_properties().kind == DeviceKind::Cpu) {
+  if (is_cpu_device()) {
     team_size = std::clamp<int64_t>(next_power_of_two(whole.length / kMostCpuRounds), team_size, kTeamGroupSize);
   }
   return {offsets.contiguous(),
