@@ -41,10 +41,21 @@ MatmulPlan direct(const MatmulProblem& problem) {
   return plan;
 }
 
+// A row times a tall, narrow matrix makes few threadgroups, so each needs the threads to ask for all its terms at once.
+int64_t vector_threads(const MatmulProblem& problem) {
+  constexpr int64_t kBytesPerThread = 32;  // of threadgroup memory
+  const ProductShape& shape = problem.shape;
+  const DeviceProperties& device = current_properties();
+  const bool is_tall = problem.b.row_major && shape.m == 1 && shape.k > 1024 && shape.batch * shape.n <= 2048;
+  const bool is_roomy =
+      device.max_threads_per_threadgroup >= 1024 && device.target.threadgroup_bytes >= 1024 * kBytesPerThread;
+  return is_tall && is_roomy ? 1024 : std::min<int64_t>(device.max_threads_per_threadgroup, 256);
+}
+
 MatmulPlan by_vectors(const MatmulProblem& problem) {
   constexpr int64_t kLeastTerms = 4096;
   const int64_t rows = problem.shape.m == 1 ? 1 : kMostVectorRows;
-  const int64_t threads = std::min<int64_t>(current_properties().max_threads_per_threadgroup, 256);
+  const int64_t threads = vector_threads(problem);
   const int64_t b_width = std::min<int64_t>(width(problem, problem.b), 8);
   if (problem.b.row_major) {
     // Narrow strips make enough threadgroups out of a small matrix.

@@ -78,11 +78,12 @@ kernel void convolve_tiled(device Out* out, device const T* source, device const
                                                group * p.filters, p, windows};
   const uint steps = terms.steps(Tiles::kDepth);
   if constexpr (Planar) {
-    Tiles::multiply(memory, filters, pixels, steps, thread_index,
-                    [&](uint row, uint column, auto sums) { writer.along_pixels(filter + row, pixel + column, sums); });
+    Tiles::multiply(memory, filters, pixels, steps, thread_index, uint2(pixel, filter), [&](auto runs) {
+      runs.for_each([&](uint row, auto sums) { writer.along_pixels(row, runs.column, sums); });
+    });
   } else {
-    Tiles::multiply(memory, pixels, filters, steps, thread_index, [&](uint row, uint column, auto sums) {
-      writer.along_filters(filter + column, pixel + row, sums);
+    Tiles::multiply(memory, pixels, filters, steps, thread_index, uint2(filter, pixel), [&](auto runs) {
+      runs.for_each([&](uint row, auto sums) { writer.along_filters(runs.column, row, sums); });
     });
   }
 }
@@ -106,10 +107,12 @@ kernel void weight_gradient_tiled(device opmath_t<T>* partials, device const T* 
   Terms terms(Source<T, Rank>::of_group(source, group, p.channels.divisor, p, windows), term, p.terms, pixels,
               thread_index);
   const uint stride = ceil_div<uint>(p.terms, kPartialRowUnit) * kPartialRowUnit;
-  device opmath_t<T>* corner = partials + ((ulong(tile.z) * p.filters + filter) * stride + term);
-  Tiles::multiply(memory, filters, terms, pixels.steps(Tiles::kDepth), thread_index,
-                  [&](uint row, uint column, auto sums) {
-                    if (filter + row >= p.filters || term + column >= p.terms) return;
-                    store_pack(corner + (ulong(row) * stride + column), sums);
+  partials += ulong(tile.z) * p.filters * stride;
+  Tiles::multiply(memory, filters, terms, pixels.steps(Tiles::kDepth), thread_index, uint2(term, filter),
+                  [&](auto runs) {
+                    runs.for_each([&](uint row, auto sums) {
+                      if (row < p.filters && runs.column < p.terms)
+                        store_pack(partials + (ulong(row) * stride + runs.column), sums);
+                    });
                   });
 }

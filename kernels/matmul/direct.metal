@@ -1,6 +1,6 @@
 // Matmul straight from device memory, for devices that are CPUs. There a barrier switches coroutines and threadgroup
 // memory is no faster than any other, while a value that all lanes share costs a single load.
-#include "kernels/matmul/common.h"
+#include "kernels/matmul/epilogue.h"
 
 template <uint Terms, typename T, typename Sum, uint Rows, int Columns>
 void add_terms(thread Pack<Sum, Columns> (&sums)[Rows], device const T* const thread* left,

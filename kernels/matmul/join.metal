@@ -1,5 +1,5 @@
 // Adds up the partial products of a matmul that was split along k.
-#include "kernels/matmul/common.h"
+#include "kernels/matmul/epilogue.h"
 
 template <typename T>
 kernel void matmul_join(device T* c, device const opmath_t<T>* partials, device const T* addend,

@@ -1,6 +1,7 @@
 // A product of tiles (see tile_share.h) in plain arithmetic, for every dtype and every GPU.
 #pragma once
 
+#include "kernels/matmul/runs.h"
 #include "kernels/matmul/tile_share.h"
 
 // A tile in threadgroup memory, with a line for each k.
@@ -77,7 +78,7 @@ struct PlainTiles {
 
   template <typename A, typename B, typename Write>
   static void multiply(threadgroup Memory<A, B>& memory, thread A& a, thread B& b, uint steps, uint thread_index,
-                       Write write) {
+                       uint2 origin, Write write) {
     // Each run of 32 threads covers 4 x 8 blocks, in the order that needs the fewest reads of threadgroup memory.
     const uint patch = thread_index / 32;
     const uint row = (patch / (Across / 8) * 4 + thread_index % 32 / 16 * 2 + thread_index % 2) * 4;
@@ -113,9 +114,11 @@ struct PlainTiles {
     }
 
 #pragma unroll
-    for (uint i = 0; i < kHigh * 4; ++i) {
+    for (uint q = 0; q < kHigh * kWide; ++q) {
+      Runs<Sum, 4, 4> block{origin.y + row + q / kWide * Down * 4, 1, origin.x + column + q % kWide * Across * 4};
 #pragma unroll
-      for (uint q = 0; q < kWide; ++q) write(row + i / 4 * Down * 4 + i % 4, column + q * Across * 4, sums[i][q]);
+      for (uint i = 0; i < 4; ++i) block.sums[i] = sums[q / kWide * 4 + i][q % kWide];
+      write(block);
     }
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/matmul/matrix_slab.h"
+#include "kernels/matmul/runs.h"
 
 // Down x Across simdgroups of `Lanes` threads share a tile of the result, and multiply in M x N x K steps.
 // T is a 16-bit float or a SplitFloat.
@@ -54,18 +55,19 @@ struct SimdgroupTiles {
 
   template <typename A, typename B, typename Write>
   static void multiply(threadgroup Memory<A, B>& memory, thread A& a, thread B& b, uint steps, uint thread_index,
-                       Write write) {
+                       uint2 origin, Write write) {
     const uint simdgroup = thread_index / Lanes;
     const uint2 corner(simdgroup % Across * kWide * N, simdgroup / Across * kHigh * M);
     Sums sums[kMatrices];
 #pragma unroll
     for (uint i = 0; i < kMatrices; ++i) sums[i] = Sums(0);
 
-    const auto step = [&](bool reads) {
+    const auto publish = [&] {
       memory.slabs.a.fill(a);
       memory.slabs.b.fill(b);
-      if (reads) a.read_next(), b.read_next();
       threadgroup_barrier(mem_flags::mem_threadgroup);
+    };
+    const auto consume = [&] {
 #pragma unroll
       for (uint k = 0; k < Depth; k += K) add_product(sums, memory.slabs, corner, k);
       threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -73,27 +75,45 @@ struct SimdgroupTiles {
 
     a.read_first();
     b.read_first();
-    // With a branch around the reads, NVIDIA's compiler copies their registers and so waits for them at once.
+    publish();
+    // NVIDIA's compiler copies loaded registers that cross a branch or a turn of the loop, and so waits for them.
 #pragma nounroll
-    for (; steps > 1; --steps) step(true);
-    step(false);
-    write_sums(sums, memory.strips[simdgroup], corner, thread_index % Lanes, write);
+    for (; steps > 1; --steps) {
+      a.read_next();
+      b.read_next();
+      consume();
+      publish();
+    }
+    consume();
+    write_sums(sums, memory.strips[simdgroup], origin + corner, thread_index % Lanes, write);
   }
 
  private:
   // Only memory reveals which element is which.
   template <typename Write>
   static void write_sums(thread const Sums* sums, threadgroup float* strip, uint2 corner, uint lane, Write write) {
-#pragma unroll
-    for (uint i = 0; i < kHigh; ++i) {
-#pragma unroll
-      for (uint j = 0; j < kWide; ++j) sums[i * kWide + j].store(strip + j * N, kStripStride);
-      simdgroup_barrier(mem_flags::mem_threadgroup);
+    constexpr uint kAcross = kWide * N / 8;  // lanes along a row
+    constexpr uint kStep = Lanes / kAcross;
+    constexpr uint kCount = kStep < M ? M / kStep : 1;
+    static_assert(Lanes % kAcross == 0);
+    const uint row = lane / kAcross, column = lane % kAcross * 8;
+    // This keeps one copy of `write`. The barriers stop the compiler from selecting among matrices instead.
 #pragma nounroll
-      for (uint at = lane * 8; at < M * kWide * N; at += Lanes * 8) {
-        const uint row = at / (kWide * N);
-        const uint column = at % (kWide * N);
-        write(corner.y + i * M + row, corner.x + column, read_run(strip + row * kStripStride + column, lane));
+    for (uint turn = 0; turn < kHigh; ++turn) {
+#pragma unroll
+      for (uint i = 0; i < kHigh; ++i) {
+        if (i == turn) {
+#pragma unroll
+          for (uint j = 0; j < kWide; ++j) sums[i * kWide + j].store(strip + j * N, kStripStride);
+        }
+        simdgroup_barrier(mem_flags::mem_threadgroup);
+      }
+      if (kStep <= M || row < M) {
+        Runs<float, 8, kCount> runs{corner.y + turn * M + row, kStep, corner.x + column};
+#pragma unroll
+        for (uint i = 0; i < kCount; ++i)
+          runs.sums[i] = read_run(strip + (row + i * kStep) * kStripStride + column, lane);
+        write(runs);
       }
       simdgroup_barrier(mem_flags::mem_threadgroup);
     }

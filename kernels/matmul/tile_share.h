@@ -3,12 +3,12 @@
 //
 //   using Tiles = SimdgroupTiles<...>;                               // or PlainTiles; see backend/engines/tiling.h
 //   threadgroup typename Tiles::template Memory<ReaderA, ReaderB> memory;
-//   Tiles::multiply(memory, a, b, steps, thread_index, [&](uint row, uint column, auto sums) { ... });
+//   Tiles::multiply(memory, a, b, steps, thread_index, origin, [&](auto runs) { ... });
 //
 // A reader derives from TileShare. In each of `steps` steps, at least 1, it fetches Tiles::kDepth terms of the sum:
 // with `read_first()` in the first and `read_next()` in the others. Terms past the sum's end must be zero. Rows and
-// columns past the result's edge may be anything, as they only reach sums that the caller drops. `sums` is a Pack of
-// up to 8 neighbours in a row, which starts at a multiple of its length. matrix_reader.h has the readers of matmul.
+// columns past the result's edge may be anything, as they only reach sums that the caller drops. `runs` (runs.h) are
+// up to 8 long, and count from `origin`, the tile's first column and row. matrix_reader.h has the readers of matmul.
 #pragma once
 
 #include "kernels/common/numeric.h"

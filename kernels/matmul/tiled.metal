@@ -1,5 +1,5 @@
 // Matmul through tiles in threadgroup memory.
-#include "kernels/matmul/common.h"
+#include "kernels/matmul/epilogue.h"
 #include "kernels/matmul/matrix_reader.h"
 #include "kernels/matmul/plain_tiles.h"
 #include "kernels/matmul/simdgroup_tiles.h"
@@ -16,7 +16,6 @@ kernel void matmul_tiled(MATMUL_PARAMETERS) {
   B right(element(b, p.b, part.batch, part.k_begin, part.column), BRowMajor ? p.b.row : p.b.column, p.n - part.column,
           depth, thread_index);
   const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
-  Tiles::multiply(memory, left, right, left.walk.steps(), thread_index, [&](uint row, uint column, auto sums) {
-    epilogue.write(part.row + row, part.column + column, sums);
-  });
+  Tiles::multiply(memory, left, right, left.walk.steps(), thread_index, uint2(part.column, part.row),
+                  [&](auto runs) { epilogue.write(runs); });
 }

@@ -1,8 +1,8 @@
 // Matmul where `a` has only a few rows, as in decoding. The time goes into reading `b`, once and `Width` elements at a
-// time, while `a` stays in the cache.
+// time, while `a` stays in the cache. The addend is read first, so that its wait passes with that for `b`.
 #include "kernels/common/read_ahead.h"
 #include "kernels/common/team.h"
-#include "kernels/matmul/common.h"
+#include "kernels/matmul/epilogue.h"
 
 // For a column-major `b`. `Lanes` threads, at most a simdgroup, share a column. `AWidth` is `Width` or 1.
 template <typename T, typename Out, uint Rows, uint Width, uint AWidth, uint Lanes, uint Threads>
@@ -11,6 +11,11 @@ kernel void matmul_vector_columns(MATMUL_PARAMETERS) {
   const Part<Rows, Threads / Lanes> part(group, p);
   const uint column = part.column + thread_index / Lanes;
   device const T* right = element(b, p.b, part.batch, 0, min(column, p.n - 1));
+
+  const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
+  Pack<T, 1> addends[Rows];
+#pragma unroll
+  for (uint i = 0; i < Rows; ++i) addends[i] = epilogue.template read_addend<1>(part.row + i, column);
 
   Sum sums[Rows] = {};
   const auto read = [&](uint k) { return load_pack<Width>(right + k); };
@@ -27,11 +32,10 @@ kernel void matmul_vector_columns(MATMUL_PARAMETERS) {
         }
       });
 
-  const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
 #pragma unroll
   for (uint i = 0; i < Rows; ++i) {
     const Sum total = lanes_reduce(sums[i], Lanes, [](Sum x, Sum y) { return Sum(x + y); });
-    if (thread_index % Lanes == 0) epilogue.write(part.row + i, column, Pack<Sum, 1>{total});
+    if (thread_index % Lanes == 0) epilogue.write(part.row + i, column, Pack<Sum, 1>{total}, addends[i]);
   }
 }
 
@@ -45,6 +49,12 @@ kernel void matmul_vector_rows(MATMUL_PARAMETERS) {
   threadgroup Sum shares[kDown][kColumns];
   const Part<Rows, kColumns> part(group, p);
   const uint own = thread_index % Across * Width;
+
+  const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
+  Pack<T, 1> addends[Rows];
+#pragma unroll
+  for (uint i = 0; i < Rows; ++i)
+    addends[i] = epilogue.template read_addend<1>(part.row + i, part.column + thread_index % kColumns);
 
   Sum sums[Rows][Width] = {};
   const uint column = min(part.column + own, p.n - Width);
@@ -72,7 +82,6 @@ kernel void matmul_vector_rows(MATMUL_PARAMETERS) {
 
   // The threads of a simdgroup join their sums first, which leaves few to add one after another.
   const uint joined = max(simd_width(), Across);
-  const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
 #pragma unroll
   for (uint i = 0; i < Rows; ++i) {
 #pragma unroll
@@ -85,7 +94,7 @@ kernel void matmul_vector_rows(MATMUL_PARAMETERS) {
       Pack<Sum, 1> total = {};
 #pragma unroll 16
       for (uint share = 0; share < Threads / joined; ++share) total.v[0] += Sum(shares[share][thread_index]);
-      epilogue.write(part.row + i, part.column + thread_index, total);
+      epilogue.write(part.row + i, part.column + thread_index, total, addends[i]);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
   }

@@ -128,6 +128,13 @@ def test_few_rows_take_an_infinite_last_term_once(m, k, dtype):
     exact(torch.mm, a, b)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.complex128], ids=name_of)
+@pytest.mark.parametrize(("k", "n"), [(3072, 40), (1025, 13), (9000, 24)])
+def test_few_rows_times_a_tall_matrix(k, n, dtype):
+    a, b, bias = whole(1, k, dtype=dtype), whole(k, n, dtype=dtype, seed=1), whole(n, dtype=dtype, seed=2)
+    exact(torch.addmm, bias, a, b)
+
+
 def test_vectors_and_conjugates():
     for dtype in (torch.float32, torch.complex64):
         matrix, u, v = whole(7, 300, dtype=dtype), whole(300, dtype=dtype, seed=1), whole(7, dtype=dtype, seed=2)
