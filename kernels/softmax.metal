@@ -65,36 +65,81 @@ T shift_for(T largest) {
   return largest == least<T>() ? T(0) : largest;
 }
 
-// The first walk keeps the sum relative to the running maximum, which saves reading the row a third time.
+// The sum of exp(x - largest) over part of a row. Keeping it relative to the largest so far saves a walk.
+template <typename T>
+struct Exponentials {
+  T largest = least<T>();
+  T sum = 0;
+
+  template <typename Row, typename In>
+  static Exponentials of(thread const Row& row, device const In* input) {
+    Exponentials own;
+    row.each_pack_of(input, [&](auto width, auto, auto x) {
+      constexpr int N = decltype(width)::kCount;
+      const T before = own.largest;
+#pragma unroll
+      for (int k = 0; k < N; ++k) own.largest = larger(own.largest, cast<T>(x.v[k]));
+      const T shift = shift_for(own.largest);
+      own.sum *= exp(before - shift);
+#pragma unroll
+      for (int k = 0; k < N; ++k) own.sum += exp(cast<T>(x.v[k]) - shift);
+    });
+    return own;
+  }
+
+  template <typename Index>
+  Exponentials across(Team<Index> team, threadgroup TeamScratch<T>& scratch) const {
+    const T top = team_reduce(team, largest, scratch, [](T a, T b) { return larger(a, b); });
+    return {top, team_sum(team, sum * exp(largest - shift_for(top)), scratch)};
+  }
+};
+
+template <typename Op, typename Row, typename In, typename Out, typename T>
+void normalize(thread const Row& row, device const In* input, device Out* output, Exponentials<T> all) {
+  const T scale = Op::scale(all.sum);
+  row.each_pack_of(input, [&](auto width, auto offset, auto x) {
+    constexpr int N = decltype(width)::kCount;
+    Pack<Out, N> y;
+#pragma unroll
+    for (int k = 0; k < N; ++k) y.v[k] = cast<Out>(Op::value(cast<T>(x.v[k]) - all.largest, scale));
+    store_pack<N>(output + offset, y);
+  });
+}
+
 template <typename Op, typename In, typename Out, int Width, typename Index>
 kernel void softmax(device const In* input, device Out* output, constant RowParams& params,
                     uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   using T = opmath_t<Out>;
   threadgroup TeamScratch<T> scratch;
   const Row<Width, Index> row(params, group, tid);
+  normalize<Op>(row, input, output, Exponentials<T>::of(row, input).across(row.team, scratch));
+}
 
-  T largest = least<T>();
-  T sum = 0;
-  row.each_pack_of(input, [&](auto width, Index, auto x) {
-    constexpr int N = decltype(width)::kCount;
-    const T before = largest;
-#pragma unroll
-    for (int k = 0; k < N; ++k) largest = larger(largest, cast<T>(x.v[k]));
-    const T shift = shift_for(largest);
-    sum *= exp(before - shift);
-#pragma unroll
-    for (int k = 0; k < N; ++k) sum += exp(cast<T>(x.v[k]) - shift);
-  });
-  const T top = team_reduce(row.team, largest, scratch, [](T a, T b) { return larger(a, b); });
-  const T scale = Op::scale(team_sum(row.team, sum * exp(largest - shift_for(top)), scratch));
+// Rows that are too few to fill the device are cut into pieces, along z, and take these two launches. A team is a
+// threadgroup, and has no fewer members than there are pieces.
+template <typename In, typename T, int Width, typename Index>
+kernel void softmax_sum_pieces(device const In* input, device Exponentials<T>* pieces, constant RowParams& params,
+                               uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],
+                               uint tid [[thread_index_in_threadgroup]]) {
+  threadgroup TeamScratch<T> scratch;
+  Row<Width, Index> row(params, group, tid);
+  row.narrow(group.z, groups.z);
+  const auto piece = Exponentials<T>::of(row, input).across(row.team, scratch);
+  if (tid == 0) pieces[group.x * groups.z + group.z] = piece;
+}
 
-  row.each_pack_of(input, [&](auto width, Index offset, auto x) {
-    constexpr int N = decltype(width)::kCount;
-    Pack<Out, N> y;
-#pragma unroll
-    for (int k = 0; k < N; ++k) y.v[k] = cast<Out>(Op::value(cast<T>(x.v[k]) - top, scale));
-    store_pack<N>(output + offset, y);
-  });
+template <typename Op, typename In, typename Out, int Width, typename Index>
+kernel void softmax_of_pieces(device const In* input, device const Exponentials<opmath_t<Out>>* pieces,
+                              device Out* output, constant RowParams& params,
+                              uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],
+                              uint tid [[thread_index_in_threadgroup]]) {
+  using T = opmath_t<Out>;
+  threadgroup TeamScratch<T> scratch;
+  Row<Width, Index> row(params, group, tid);
+  row.narrow(group.z, groups.z);
+  Exponentials<T> piece;
+  if (tid < groups.z) piece = pieces[group.x * groups.z + tid];
+  normalize<Op>(row, input, output, piece.across(row.team, scratch));
 }
 
 template <typename Op, typename In, typename Out, int Width, typename Index>

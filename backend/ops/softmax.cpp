@@ -1,5 +1,8 @@
 #include "generated/ops/softmax.h"
 
+#include <ATen/OpMathType.h>
+
+#include <algorithm>
 #include <limits>
 
 #include "backend/launch/rows.h"
@@ -9,7 +12,18 @@ namespace ingot {
 namespace {
 
 const KernelTemplate kForward("softmax.metal", "softmax");
+const KernelTemplate kSumPieces("softmax.metal", "softmax_sum_pieces");
+const KernelTemplate kOfPieces("softmax.metal", "softmax_of_pieces");
 const KernelTemplate kBackward("softmax.metal", "softmax_backward");
+
+// How many teams should share each row. That costs a second launch, which only long rows repay.
+int64_t pieces_in_row(const RowShape& shape) {
+  constexpr int64_t kShortestRow = 16384;
+  constexpr int64_t kShortestPiece = 2048;
+  if (shape.inner > 1 || shape.length < kShortestRow) return 1;
+  const int64_t wanted = threads_to_fill() / kTeamGroupSize / shape.rows();
+  return std::clamp<int64_t>(std::min(wanted, shape.length / kShortestPiece), 1, kTeamGroupSize);
+}
 
 void forward(const char* op, const char* functor, const Tensor& self, int64_t dim, const Tensor& out) {
   const RowShape shape = RowShape::along(self, dim);
@@ -17,9 +31,19 @@ void forward(const char* op, const char* functor, const Tensor& self, int64_t di
   check_dtype(op, self.scalar_type(), kFloats);
   const Dense input = reads_dense(self);
   const Dense output = writes_dense(out);
-  const RowLaunch rows = plan_rows(shape, pack_width({input.tensor(), output.tensor()}));
-  launch(kForward(functor, self.scalar_type(), out.scalar_type(), rows.width, shape.index_type()), rows.grid, input,
-         output, rows.params);
+  RowLaunch rows = plan_rows(shape, pack_width({input.tensor(), output.tensor()}));
+  const ScalarType from = self.scalar_type();
+  const ScalarType to = out.scalar_type();
+  const int64_t pieces = pieces_in_row(shape);
+  if (pieces == 1) {
+    launch(kForward(functor, from, to, rows.width, shape.index_type()), rows.grid, input, output, rows.params);
+    return;
+  }
+  rows.params.team_size = kTeamGroupSize;
+  const Grid grid = flat_grid(shape.rows(), pieces);
+  const Tensor sums = at::empty({shape.rows(), pieces, 2}, out.options().dtype(at::toOpMathType(to)));
+  launch(kSumPieces(from, sums.scalar_type(), rows.width, shape.index_type()), grid, input, writes(sums), rows.params);
+  launch(kOfPieces(functor, from, to, rows.width, shape.index_type()), grid, input, reads(sums), output, rows.params);
 }
 
 void backward(const char* op, const char* functor, const Tensor& grad_output, const Tensor& output, int64_t dim,

@@ -43,6 +43,14 @@ struct Row {
 
   bool leads() const { return team.member == 0 && length > 0; }
 
+  // Keeps one of `count` pieces.
+  void narrow(uint piece, uint count) {
+    const Index most = (length + count - 1) / count;
+    const Index skipped = min(piece * most, length);
+    begin += skipped * stride;
+    length = min(most, length - skipped);
+  }
+
   // Calls visit(PackWidth<N>(), offset) for this thread's share of the row. `Ragged` rows may begin and end inside
   // a pack.
   template <bool Ragged = true, typename Visit>

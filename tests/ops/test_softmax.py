@@ -23,8 +23,21 @@ def test_every_dtype(op, dtype):
 
 
 @both
-def test_vocabulary_sized_rows(op):
-    assert_matches_cpu(op, sample(3, 50_257) * 4, 1, wide=True)
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@pytest.mark.parametrize("rows", [1, 2, 5])
+def test_vocabulary_sized_rows(op, rows, dtype):
+    assert_matches_cpu(op, sample(rows, 50_257, dtype=dtype) * 4, 1, wide=True)
+
+
+@pytest.mark.parametrize("op", [torch.softmax, torch.log_softmax, torch.ops.aten._safe_softmax], ids=name_of)
+@pytest.mark.parametrize(
+    ("places", "value"),
+    [(slice(None), -INF), (slice(-5), -INF), (slice(1, None), -INF), (-1, NAN), (9, INF), (slice(15_000, None), 1e4)],
+)
+def test_special_values_in_part_of_a_long_row(op, places, value):
+    x = sample(2, 20_001)
+    x[1, places] = value
+    assert_matches_cpu(op, x, 1, wide=True)
 
 
 @both
