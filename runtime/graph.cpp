@@ -1,5 +1,6 @@
 #include "runtime/graph.h"
 
+#include "runtime/command_order.h"
 #include "runtime/device_state.h"
 #include "runtime/recording.h"
 #include "runtime/stream_capture.h"
@@ -63,7 +64,9 @@ void Graph::end_capture() {
   const auto lock = state_->lock();
   if (!state_->capture) fail(ErrorKind::InvalidArgument, "end_capture: the graph is not capturing");
   try {
-    state_->recording = std::make_shared<const detail::Recording>(state_->device->state(), state_->capture->close());
+    detail::CapturedWork work = state_->capture->close();
+    work.commands = detail::order_for_fewer_barriers(std::move(work.commands));
+    state_->recording = std::make_shared<const detail::Recording>(state_->device->state(), std::move(work));
     state_->capture.reset();
   } catch (...) {
     state_->clear();

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import random
 import threading
 
 import pytest
@@ -334,6 +335,40 @@ def test_dump_and_profile_list_the_kernels(tmp_path):
         torch.ingot.synchronize()
     assert sum(event.name.startswith("elementwise") for event in profile.events()) == 2
     same(x, full(6))
+
+
+def test_independent_chains_share_their_barriers(tmp_path):
+    chains = [full(n) for n in range(3)]
+    graph, _ = captured(lambda: [x.add_(1).mul_(3).sub_(2) for x in chains])
+    graph.debug_dump(tmp_path / "graph.txt")
+    assert (tmp_path / "graph.txt").read_text().count("barrier") == 2
+    graph.replay()
+    same(torch.stack(chains), torch.stack([full(1), full(4), full(7)]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_commands_that_move_up_keep_their_dependencies(seed):
+    def program(values):
+        choose = random.Random(seed)
+        for step in range(300):
+            target, left, right = (values[i] for i in choose.sample(range(len(values)), 3))
+            match choose.randrange(8):
+                case 0:
+                    target.copy_(left)
+                case 1:
+                    target.fill_(step)
+                case 2:
+                    target[1:].add_(left[:-1] * 3)
+                case _:
+                    torch.sub(left, right, out=target)
+
+    expected = torch.arange(12 * 64).view(12, 64)
+    actual = expected.to(DEVICE)
+    graph, _ = captured(lambda: program(actual))
+    for _ in range(2):
+        graph.replay()
+        program(expected)
+    same(actual, expected)
 
 
 @pytest.mark.skipif(not hasattr(torch.accelerator, "Graph"), reason="this PyTorch has no torch.accelerator.Graph")
