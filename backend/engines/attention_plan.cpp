@@ -98,22 +98,36 @@ Blocks on_matrices(ScalarType dtype, int64_t head, const MatrixLayout& layout, i
 }
 
 struct PlainShape {
-  int64_t rows, step, high, across, unroll;
+  int64_t rows, step, high, across, apart, unroll;
 };
 
 Blocks plain_blocks(ScalarType dtype, int64_t head, const PlainShape& shape, bool resident) {
   return {c10::str("PlainBlocks<", metal_type(dtype), ", ", head, ", ", shape.rows, ", ", shape.step, ", ", shape.high,
-                   ", ", shape.across, ", ", resident ? "true" : "false", ", ", shape.unroll, ">"),
+                   ", ", shape.across, ", ", shape.apart, ", ", resident ? "true" : "false", ", ", shape.unroll, ">"),
           shape.rows, shape.rows / shape.high * shape.across};
 }
 
-// `slots` tensors are held. The step shrinks until the slabs fit.
-Blocks in_plain_arithmetic(ScalarType dtype, int64_t head, int64_t slots, PlainShape shape) {
-  const auto fits = [&](int64_t held) {
-    return 4 * ((((2 * shape.step) + held) * (head + 4)) + (8 * (shape.rows + shape.high))) <= preferred_bytes();
-  };
-  while (!fits(0) && shape.step > 8) shape.step /= 2;
-  return plain_blocks(dtype, head, shape, fits(slots * shape.rows));
+// `held` rows lie beside the slabs.
+int64_t plain_bytes(int64_t head, const PlainShape& shape, int64_t held) {
+  return 4 * ((((2 * shape.step) + held) * (head + 4)) + (8 * (shape.rows + (2 * shape.high))));
+}
+
+// `slots` tensors are held. Small blocks that keep them in threadgroup memory are the fastest. Where those do not fit,
+// the step shrinks until the slabs do.
+Blocks in_plain_arithmetic(ScalarType dtype, int64_t head, int64_t slots) {
+  PlainShape shape{
+      .rows = 32, .step = 32, .high = 2, .across = std::min<int64_t>(simd_width(), 8), .apart = 1, .unroll = 4};
+  if (plain_bytes(head, shape, slots * shape.rows) <= threadgroup_bytes()) {
+    // Adjacent lanes that read the same key then share the access.
+    if (simd_width() >= 2 * shape.across) shape.apart = 2;
+    return plain_blocks(dtype, head, shape, true);
+  }
+  if (head <= 128) {
+    shape.rows *= 2;
+    shape.high *= 2;
+  }
+  while (plain_bytes(head, shape, 0) > preferred_bytes() && shape.step > 8) shape.step /= 2;
+  return plain_blocks(dtype, head, shape, plain_bytes(head, shape, slots * shape.rows) <= preferred_bytes());
 }
 
 // Every block size is chosen here. They keep a thread within about 200 registers at 32 lanes.
@@ -121,7 +135,7 @@ AttentionPlan make_plan(ScalarType dtype, int64_t head) {
   if (prefers_direct_products()) {
     // With a row for each lane, all lanes read the same key, which is far cheaper on a CPU than a gather.
     const Blocks blocks =
-        plain_blocks(dtype, head, {.rows = 128, .step = 8, .high = 1, .across = 1, .unroll = 1}, false);
+        plain_blocks(dtype, head, {.rows = 128, .step = 8, .high = 1, .across = 1, .apart = 1, .unroll = 1}, false);
     return {blocks, blocks, blocks, true};
   }
   if (const auto layout = probe_layout(dtype)) {
@@ -133,13 +147,8 @@ AttentionPlan make_plan(ScalarType dtype, int64_t head) {
     if (head == 128) return {blocks(2), blocks(2), blocks(2), false};
     return {blocks(1), blocks(1), blocks(1), false};
   }
-  const auto blocks = [&](int64_t slots, int64_t rows, int64_t high) {
-    return in_plain_arithmetic(
-        dtype, head, slots,
-        {.rows = rows, .step = 32, .high = high, .across = std::min<int64_t>(simd_width(), 8), .unroll = 4});
-  };
-  if (head <= 128) return {blocks(1, 64, 4), blocks(2, 64, 4), blocks(2, 64, 4), head <= 64};
-  return {blocks(1, 32, 2), blocks(2, 32, 2), blocks(2, 32, 2), false};
+  const Blocks backward = in_plain_arithmetic(dtype, head, 2);
+  return {in_plain_arithmetic(dtype, head, 1), backward, backward, head <= 64};
 }
 
 }  // namespace

@@ -23,10 +23,10 @@ struct Layout {
 
 // The costs were measured on an H200, but for those of split floats, which only rank the tiles.
 constexpr std::array kMatrixLayouts = {
-    Layout{4, 4, 2, 2, 4, {335, 265, 240}}, Layout{4, 4, 2, 2, 2, {315, 215, 255}},
-    Layout{3, 4, 2, 2, 4, {305, 213, 250}}, Layout{4, 2, 2, 2, 4, {243, 184, 235}},
-    Layout{2, 4, 2, 2, 4, {236, 182, 215}}, Layout{2, 2, 2, 2, 4, {204, 163, 200}},
-    Layout{2, 2, 2, 2, 2, {184, 131, 200}},
+    Layout{4, 4, 2, 2, 4, {368, 300, 212}}, Layout{4, 4, 2, 2, 2, {328, 227, 191}},
+    Layout{3, 4, 2, 2, 4, {344, 300, 211}}, Layout{4, 2, 2, 2, 4, {272, 250, 203}},
+    Layout{2, 4, 2, 2, 4, {262, 250, 181}}, Layout{2, 2, 2, 2, 4, {216, 188, 151}},
+    Layout{2, 2, 2, 2, 2, {185, 107, 136}},
 };
 constexpr std::array kSplitFloatLayouts = {
     Layout{4, 4, 2, 2, 1, {125, 85, 120}},

@@ -3,9 +3,9 @@
 
 #include "kernels/attention/blocks.h"
 
-// `Across` neighbouring lanes share `High` rows. Held rows lie in threadgroup memory if `Resident`, and are otherwise
-// read again from device memory at each step. Inner loops are unrolled up to `Unroll` times.
-template <typename T, uint Head, uint Rows, uint Step, uint High, uint Across, bool Resident, uint Unroll>
+// `Across` lanes that lie `Apart` apart share `High` rows. Held rows lie in threadgroup memory if `Resident`, and are
+// otherwise read again from device memory at each step. Inner loops are unrolled up to `Unroll` times.
+template <typename T, uint Head, uint Rows, uint Step, uint High, uint Across, uint Apart, bool Resident, uint Unroll>
 struct PlainBlocks {
   static constexpr uint kHead = Head;
   static constexpr uint kRows = Rows;
@@ -14,9 +14,9 @@ struct PlainBlocks {
   static constexpr uint kWide = Step / Across;
   static constexpr uint kDown = Rows / High;
   static constexpr uint kThreads = kDown * Across;
-  static constexpr uint kQuads = Head / Across / 4;  // of each row of sums, in one thread
-  static constexpr uint kStride = Head / 4 + 1;      // in quads; puts neighbouring lines on different banks
-  static constexpr uint kPiece = 8;                  // how many weights of a row its lanes exchange at once
+  static constexpr uint kQuads = Head / Across / 4;        // of each row of sums, in one thread
+  static constexpr uint kStride = Head / 4 + 1;            // in quads; puts neighbouring lines on different banks
+  static constexpr uint kPiece = Across < 8 ? 8 : Across;  // how many weights of a row its lanes exchange at once
 
   using Quad = Pack<float, 4>;
   using Column = Pack<float, High>;
@@ -27,7 +27,7 @@ struct PlainBlocks {
   struct Memory {
     Quad slabs[2][Step * kStride];
     Quad held[Resident ? Slots * Rows * kStride : 1];
-    Column weights[kPiece * (kDown + 1)];
+    Column weights[kPiece * (kDown + Apart)];
   };
 
   struct Held {
@@ -46,12 +46,12 @@ struct PlainBlocks {
 
   uint thread_index;
 
-  uint row(uint i) const { return thread_index / Across + i * kDown; }
-  uint column(uint j) const { return thread_index % Across + j * Across; }
+  uint row(uint i) const { return thread_index / (Across * Apart) * Apart + thread_index % Apart + i * kDown; }
+  uint column(uint j) const { return thread_index / Apart % Across + j * Across; }
 
   template <typename Combine>
   float reduce_row(float value, Combine combine) const {
-    return lanes_reduce(value, Across, combine);
+    return lanes_reduce<Apart>(value, Across * Apart, combine);
   }
 
   template <uint Slots>
@@ -111,12 +111,12 @@ struct PlainBlocks {
         Column own;
 #pragma unroll
         for (uint i = 0; i < High; ++i) own.v[i] = weights.v[i][piece / Across + j];
-        shared[column(j) * (kDown + 1)] = own;
+        shared[column(j) * (kDown + Apart)] = own;
       }
       simdgroup_barrier(mem_flags::mem_threadgroup);
 #pragma nounroll
       for (uint first = 0; first < kPiece; first += Unroll) {
-        add_lines(sums, shared + first * (kDown + 1), &memory.slabs[slab][(piece + first) * kStride + column(0)]);
+        add_lines(sums, shared + first * (kDown + Apart), &memory.slabs[slab][(piece + first) * kStride + column(0)]);
       }
     }
   }
@@ -131,7 +131,7 @@ struct PlainBlocks {
   static void add_lines(thread Sums& sums, threadgroup const Column* weights, threadgroup const Quad* lines) {
 #pragma unroll
     for (uint line = 0; line < Unroll; ++line) {
-      const Column left = weights[line * (kDown + 1)];
+      const Column left = weights[line * (kDown + Apart)];
 #pragma unroll
       for (uint q = 0; q < kQuads; ++q) {
         const Quad right = lines[line * kStride + q * Across];
