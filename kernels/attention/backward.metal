@@ -24,9 +24,10 @@ kernel void attention_means(device float* means, device const T* out, device con
   if (team.member == 0 && batch < p.batch) means[team.index] = sum;
 }
 
+// These are more than push constants hold, so the kernels copy `params` rather than fetch it again in every step.
 #define BACKWARD_PARAMETERS                                                                                           \
   device const T *grad_out, device const T *query, device const T *key, device const T *value,                        \
-      device const Mask *mask, device const float *logsumexp, device const float *means, constant AttentionParams &p, \
+      device const Mask *mask, device const float *logsumexp, device const float *means, constant AttentionParams &params, \
       constant GradientStrides &g, constant DropoutParams &dropout, constant RandomSequence &random,                  \
       uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],                           \
       uint thread_index [[thread_index_in_threadgroup]]
@@ -34,6 +35,7 @@ kernel void attention_means(device float* means, device const T* out, device con
 template <typename Blocks, typename T, typename Mask, bool Drops>
 kernel void attention_query_gradient(device T* grad_query, BACKWARD_PARAMETERS) {
   using S = Score<Mask>;
+  const AttentionParams p = params;
   threadgroup typename Blocks::template Memory<2> memory;
   threadgroup KeptWeights<Blocks::kRows, Blocks::kStep, Blocks::kThreads> kept;
   const BlockPlace place(group, groups, p.heads);
@@ -45,8 +47,8 @@ kernel void attention_query_gradient(device T* grad_query, BACKWARD_PARAMETERS) 
   mask = row_of(mask, p.mask, place.batch, place.head, 0);
 
   const Blocks blocks{thread_index};
-  KeyStream<Blocks, T> stream(key, value, p, place, thread_index);
-  stream.read(p, 0);
+  auto stream = key_stream<Blocks>(key, value, p, place, thread_index);
+  stream.read(0);
   float peaks[Blocks::kHigh], row_means[Blocks::kHigh];
 #pragma unroll
   for (uint i = 0; i < Blocks::kHigh; ++i) {
@@ -60,70 +62,64 @@ kernel void attention_query_gradient(device T* grad_query, BACKWARD_PARAMETERS) 
       memory, 1, {row_of(grad_out, g.out, place.batch, place.head, first), g.out.row, count, p.value_width});
 
   typename Blocks::Sums sums;
+#pragma nounroll
   for (uint first_key = 0; first_key < end; first_key += Blocks::kStep) {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    blocks.fill(memory, 0, stream.keys);
-    blocks.fill(memory, 1, stream.values);
+    stream.fill(blocks, memory);
     if constexpr (Drops) kept.draw(p, dropout, random, number, first_key, thread_index);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    if (first_key + Blocks::kStep < end) stream.read(p, first_key + Blocks::kStep);
+    stream.read(first_key + Blocks::kStep);
 
-    auto scores = blocks.dot(memory, queries, 0);
-    score_keys<Mask>(blocks, scores, mask, p, first, first_key);
+    auto weights = blocks.dot(memory, queries, 0);
+    weights.for_each([&](uint i, uint j, thread float& weight) {
+      weight = S::weight_of(weight, peaks[i], mask, p, first + blocks.row(i), first_key + blocks.column(j));
+    });
+    hide_keys(blocks, weights, 0.0f, p, first, first_key);
     auto slopes = blocks.dot(memory, grads, 1);
     slopes.for_each([&](uint i, uint j, thread float& slope) {
       if constexpr (Drops) slope = kept.has(blocks.row(i), blocks.column(j)) ? slope * dropout.scale : 0.0f;
-      slope = S::weight(scores.v[i][j], peaks[i]) * (slope - row_means[i]);
+      slope = weights.v[i][j] * (slope - row_means[i]);
     });
     blocks.accumulate(memory, sums, slopes, 0);
   }
-  write_rows(blocks, sums, row_of(grad_query, g.query, place.batch, place.head, first), g.query.row, count, p.key_width,
-             [&](uint) { return p.scale; });
+  blocks.write(memory, sums, {row_of(grad_query, g.query, place.batch, place.head, first), g.query.row, count, p.key_width},
+               [&](uint) { return p.scale; });
 }
-
-// The queries and gradients that a block of keys passes through its slabs 0 and 1, for each head that shares the keys.
-template <typename Blocks, typename T>
-struct QueryStream {
-  static_assert(Blocks::kStep <= Blocks::kThreads);
-
-  uint head, first;
-  typename Blocks::Reader queries, grads;
-  float logsumexp = 0, mean = 0;  // of query `first + thread_index`
-
-  void read(device const T* query, device const T* grad_out, device const float* all_logsumexp,
-            device const float* means, constant AttentionParams& p, constant GradientStrides& g, uint batch) {
-    const uint count = p.queries - first;
-    queries.read({row_of(query, p.query, batch, head, first), p.query.row, count, p.key_width});
-    grads.read({row_of(grad_out, g.out, batch, head, first), g.out.row, count, p.value_width});
-    logsumexp = INFINITY;  // gives the rows past the end no weight
-    mean = 0;
-    if (queries.thread_index < min(count, Blocks::kStep)) {
-      const ulong at = query_number(p, batch, head, first + queries.thread_index);
-      logsumexp = all_logsumexp[at];
-      mean = means[at];
-    }
-  }
-};
 
 // Rows of scores are keys here. Wide heads leave registers for only one gradient at a time.
 template <typename Blocks, typename T, typename Mask, bool Drops, bool OfKeys, bool OfValues>
 kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BACKWARD_PARAMETERS) {
   using S = Score<Mask>;
+  const AttentionParams p = params;
   threadgroup typename Blocks::template Memory<OfKeys ? 2 : 1> memory;
   threadgroup KeptWeights<Blocks::kStep, Blocks::kRows, Blocks::kThreads> kept;
-  threadgroup float2 peak_and_mean[Blocks::kStep];
+  threadgroup Pack<float, Blocks::kStep> peaks, query_means;
+  static_assert(Blocks::kStep <= Blocks::kThreads);
   const BlockPlace place(group, groups, p.key_heads);
   if (place.batch >= p.batch) return;
   const uint first = group.y * Blocks::kRows;
   const uint count = p.keys - first;
   const uint begin = p.causal ? first : 0;
   const uint sharing = p.heads / p.key_heads;
-  const uint end_head = place.head * sharing + (begin < p.queries ? sharing : 0);
+
+  // For the head that the steps are in.
+  uint head = place.head * sharing;
+  ulong number = query_number(p, place.batch, head, 0);
+  const auto query_stream = [&]() -> Stream<Blocks, T> {
+    return {{row_of(query, params.query, place.batch, head, 0), p.query.row, p.queries, p.key_width},
+            {row_of(grad_out, g.out, place.batch, head, 0), g.out.row, p.queries, p.value_width}, thread_index};
+  };
+  auto stream = query_stream();
+  float own_logsumexp, own_mean;  // of the step's query with this thread's index
+  const auto read = [&](uint from) {
+    const ulong at = number + min(from + thread_index % Blocks::kStep, p.queries - 1);
+    stream.read(from);
+    own_logsumexp = logsumexp[at];
+    own_mean = means[at];
+  };
+  read(begin);
 
   const Blocks blocks{thread_index};
-  using Reader = typename Blocks::Reader;
-  QueryStream<Blocks, T> stream{place.head * sharing, begin, Reader(thread_index), Reader(thread_index)};
-  if (stream.head < end_head) stream.read(query, grad_out, logsumexp, means, p, g, place.batch);
   const auto keys =
       blocks.hold(memory, 0, {row_of(key, p.key, place.batch, place.head, first), p.key.row, count, p.key_width});
   typename Blocks::Held values;
@@ -133,25 +129,23 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
   }
 
   typename Blocks::Sums key_sums, value_sums;
-  while (stream.head < end_head) {
-    const uint head = stream.head, first_query = stream.first;
+  const auto step = [&](uint first_query) {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    blocks.fill(memory, 0, stream.queries);
-    blocks.fill(memory, 1, stream.grads);
-    if (thread_index < Blocks::kStep) peak_and_mean[thread_index] = float2(stream.logsumexp * S::kPerNat, stream.mean);
-    if constexpr (Drops)
-      kept.draw(p, dropout, random, query_number(p, place.batch, head, first_query), first, thread_index);
+    stream.fill(blocks, memory);
+    if (thread_index < Blocks::kStep) {
+      // The rows past the end get no weight.
+      const bool exists = first_query + thread_index < p.queries;
+      peaks.v[thread_index] = exists ? own_logsumexp * S::kPerNat : INFINITY;
+      query_means.v[thread_index] = exists ? own_mean : 0.0f;
+    }
+    if constexpr (Drops) kept.draw(p, dropout, random, number + first_query, first, thread_index);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    const bool is_last = first_query + Blocks::kStep >= p.queries;
-    stream.head += is_last;
-    stream.first = is_last ? begin : first_query + Blocks::kStep;
-    if (stream.head < end_head) stream.read(query, grad_out, logsumexp, means, p, g, place.batch);
+    read(first_query + Blocks::kStep);
 
     auto weights = blocks.dot(memory, keys, 0);
     device const Mask* head_mask = row_of(mask, p.mask, place.batch, head, 0);
     weights.for_each([&](uint i, uint j, thread float& weight) {
-      const float score = S::of(weight, head_mask, p, first_query + blocks.column(j), first + blocks.row(i));
-      weight = S::weight(score, peak_and_mean[blocks.column(j)].x);
+      weight = S::weight_of(weight, peaks.v[blocks.column(j)], head_mask, p, first_query + blocks.column(j), first + blocks.row(i));
     });
     if (p.causal && first_query < first + Blocks::kRows) {
       weights.for_each([&](uint i, uint j, thread float& weight) {
@@ -162,7 +156,7 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
       auto slopes = blocks.dot(memory, values, 1);
       slopes.for_each([&](uint i, uint j, thread float& slope) {
         if constexpr (Drops) slope = kept.has(blocks.column(j), blocks.row(i)) ? slope * dropout.scale : 0.0f;
-        slope = weights.v[i][j] * (slope - peak_and_mean[blocks.column(j)].y);
+        slope = weights.v[i][j] * (slope - query_means.v[blocks.column(j)]);
       });
       blocks.accumulate(memory, key_sums, slopes, 0);
     }
@@ -174,14 +168,23 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
       }
       blocks.accumulate(memory, value_sums, weights, 1);
     }
+  };
+#pragma nounroll
+  while (true) {
+#pragma nounroll
+    for (uint first_query = begin; first_query < p.queries; first_query += Blocks::kStep) step(first_query);
+    if (++head == (place.head + 1) * sharing) break;
+    number += p.queries;
+    stream = query_stream();
+    read(begin);
   }
 
   if constexpr (OfKeys) {
-    write_rows(blocks, key_sums, row_of(grad_key, g.key, place.batch, place.head, first), g.key.row, count, p.key_width,
-               [&](uint) { return p.scale; });
+    blocks.write(memory, key_sums, {row_of(grad_key, g.key, place.batch, place.head, first), g.key.row, count, p.key_width},
+                 [&](uint) { return p.scale; });
   }
   if constexpr (OfValues) {
-    write_rows(blocks, value_sums, row_of(grad_value, g.value, place.batch, place.head, first), g.value.row, count,
-               p.value_width, [&](uint) { return Drops ? dropout.scale : 1.0f; });
+    blocks.write(memory, value_sums, {row_of(grad_value, g.value, place.batch, place.head, first), g.value.row, count, p.value_width},
+                 [&](uint) { return Drops ? dropout.scale : 1.0f; });
   }
 }

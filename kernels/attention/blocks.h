@@ -9,7 +9,10 @@
 //   dot(memory, held, slab)                   -> Scores, held x slab^T
 //   accumulate(memory, sums, weights, slab)   sums += weights x slab
 //   reduce_row(value, combine)                over the threads that share a row
-//   Sums::scale(factors), for_each(sums, use) by row; `use(i, column, pack)` gets neighbours in a row
+//   Sums::scale(factors)                      by row
+//   write(memory, sums, lines, factor)        stores row i times `factor(i)`. All threads call it, after the last step.
+//
+// Loops over the steps are `nounroll`: NVIDIA's compiler would otherwise make more code than a core's cache holds.
 #pragma once
 
 #include "kernels/attention/common.h"
@@ -18,7 +21,7 @@
 // The rows of one head, from some row to the last.
 template <typename T>
 struct Lines {
-  device const T* first;
+  device T* first;
   uint stride, count, width;
 };
 
@@ -30,16 +33,16 @@ struct LineReader : TileShare<T, Count, Head, Threads, 16 / sizeof(T), true> {
 
   // Past an edge it repeats the last row or pack, which takes no branch. Such rows get no weight, and such columns meet
   // the zeros of a held row or are dropped.
-  void read(Lines<T> lines) {
+  void read(Lines<const T> lines, uint from = 0) {
 #pragma unroll
     for (uint i = 0; i < Share::kPacks; ++i) {
-      const ulong line = min(this->line(i), lines.count - 1);
-      const uint offset = min(this->offset(i), lines.width - Share::kWidth);
-      this->packs[i] = *(device const typename Share::Bits*)(lines.first + (line * lines.stride + offset));
+      device const T* column = lines.first + min(this->offset(i), lines.width - Share::kWidth);
+      const ulong line = min(from + this->line(i), lines.count - 1);
+      this->packs[i] = *(device const typename Share::Bits*)(column + line * lines.stride);
     }
   }
 
-  void read_padded(Lines<T> lines) {
+  void read_padded(Lines<const T> lines) {
     read(lines);
 #pragma unroll
     for (uint n = 0; n < Share::kPacks * 4; ++n)
@@ -70,49 +73,42 @@ struct BlockPlace {
   }
 };
 
-// The keys and values that a block of queries passes through its slabs 0 and 1.
+// The rows of two tensors that pass through slabs 0 and 1.
 template <typename Blocks, typename T>
-struct KeyStream {
-  device const T *key, *value;
-  typename Blocks::Reader keys, values;
+struct Stream {
+  Lines<const T> lines[2];
+  typename Blocks::Reader readers[2];
 
-  KeyStream(device const T* all_keys, device const T* all_values, constant AttentionParams& p, BlockPlace place,
-            uint thread_index)
-      : keys(thread_index), values(thread_index) {
-    const uint head = place.head / (p.heads / p.key_heads);
-    key = row_of(all_keys, p.key, place.batch, head, 0);
-    value = row_of(all_values, p.value, place.batch, head, 0);
+  Stream(Lines<const T> a, Lines<const T> b, uint thread_index)
+      : lines{a, b}, readers{typename Blocks::Reader(thread_index), typename Blocks::Reader(thread_index)} {}
+
+  void read(uint from) {
+    readers[0].read(lines[0], from);
+    readers[1].read(lines[1], from);
   }
 
-  void read(constant AttentionParams& p, uint first) {
-    keys.read({key + ulong(first) * p.key.row, p.key.row, p.keys - first, p.key_width});
-    values.read({value + ulong(first) * p.value.row, p.value.row, p.keys - first, p.value_width});
+  template <typename Memory>
+  void fill(thread const Blocks& blocks, threadgroup Memory& memory) const {
+    blocks.fill(memory, 0, readers[0]);
+    blocks.fill(memory, 1, readers[1]);
   }
 };
 
-// Turns the products of a block of queries with a step of keys into scores.
-template <typename Mask, typename Blocks>
-void score_keys(thread const Blocks& blocks, thread typename Blocks::Scores& scores, device const Mask* mask,
-                constant AttentionParams& p, uint first_query, uint first_key) {
-  scores.for_each([&](uint i, uint j, thread float& score) {
-    score = Score<Mask>::of(score, mask, p, first_query + blocks.row(i), first_key + blocks.column(j));
-  });
-  if (first_key + Blocks::kStep <= key_limit(p, first_query)) return;
-  scores.for_each([&](uint i, uint j, thread float& score) {
-    score = first_key + blocks.column(j) < key_limit(p, first_query + blocks.row(i)) ? score : -INFINITY;
-  });
+// The keys and values that a head of queries sees.
+template <typename Blocks, typename T>
+Stream<Blocks, T> key_stream(device const T* key, device const T* value, const AttentionParams& p, BlockPlace place, uint thread_index) {
+  const uint head = place.head / (p.heads / p.key_heads);
+  return {{row_of(key, p.key, place.batch, head, 0), p.key.row, p.keys, p.key_width},
+          {row_of(value, p.value, place.batch, head, 0), p.value.row, p.keys, p.value_width}, thread_index};
 }
 
-template <typename Blocks, typename T, typename Factor>
-void write_rows(thread const Blocks& blocks, thread const typename Blocks::Sums& sums, device T* first, uint stride,
-                uint count, uint width, Factor factor) {
-  blocks.for_each(sums, [&](uint i, uint column, auto run) {
-    constexpr int kRun = sizeof run / sizeof(float);
-    Pack<T, kRun> values;
-#pragma unroll
-    for (int n = 0; n < kRun; ++n) values.v[n] = T(run.v[n] * factor(i));
-    if ((blocks.row(i) < count) & (column < width))
-      store_pack(first + (ulong(blocks.row(i)) * stride + column), values);
+// Gives `hidden` to the keys of a step that a block's queries do not see.
+template <typename Blocks>
+void hide_keys(thread const Blocks& blocks, thread typename Blocks::Scores& scores, float hidden, const AttentionParams& p,
+               uint first_query, uint first_key) {
+  if (first_key + Blocks::kStep <= key_limit(p, first_query)) return;
+  scores.for_each([&](uint i, uint j, thread float& score) {
+    score = first_key + blocks.column(j) < key_limit(p, first_query + blocks.row(i)) ? score : hidden;
   });
 }
 
@@ -125,7 +121,7 @@ struct KeptWeights {
 
   uint words[Queries * kWords];
 
-  void draw(constant AttentionParams& p, constant DropoutParams& dropout, RandomSequence random, ulong first_query,
+  void draw(const AttentionParams& p, constant DropoutParams& dropout, RandomSequence random, ulong first_query,
             uint first_key, uint thread_index) {
 #pragma nounroll
     for (uint at = thread_index; at < Queries * kWords; at += Threads) {

@@ -9,17 +9,17 @@
 struct NoMask {};
 
 template <typename Pointer>
-Pointer row_of(Pointer tensor, constant HeadStrides& strides, uint batch, uint head, uint row) {
+Pointer row_of(Pointer tensor, const HeadStrides& strides, uint batch, uint head, uint row) {
   return tensor + (batch * strides.batch + head * strides.head + ulong(row) * strides.row);
 }
 
 // Where a query lies in a contiguous tensor [batch, heads, queries].
-inline ulong query_number(constant AttentionParams& p, uint batch, uint head, uint query) {
+inline ulong query_number(const AttentionParams& p, uint batch, uint head, uint query) {
   return ulong(batch * p.heads + head) * p.queries + query;
 }
 
 // One past the last key that a query sees.
-inline uint key_limit(constant AttentionParams& p, uint query) {
+inline uint key_limit(const AttentionParams& p, uint query) {
   return p.causal ? min(query + 1, p.keys) : p.keys;
 }
 
@@ -32,12 +32,21 @@ struct Score {
   // Where a running maximum starts. Being finite, it gives hidden scores a weight of 0 rather than NaN.
   static constexpr float kLeast = -FLT_MAX;
 
-  static float of(float product, device const Mask* mask, constant AttentionParams& p, uint query, uint key) {
+  static float of(float product, device const Mask* mask, const AttentionParams& p, uint query, uint key) {
     if constexpr (kMasked) {
       const ulong at = ulong(min(query, p.queries - 1)) * p.mask.row + ulong(min(key, p.keys - 1)) * p.mask.column;
       return product * p.scale + float(mask[at]);
     } else {
       return product * (p.scale * kPerNat);
+    }
+  }
+
+  // The same as `weight(of(...), peak)`, in one operation fewer.
+  static float weight_of(float product, float peak, device const Mask* mask, const AttentionParams& p, uint query, uint key) {
+    if constexpr (kMasked) {
+      return weight(of(product, mask, p, query, key), peak);
+    } else {
+      return fast::exp2(fast::fma(product, p.scale * kPerNat, -peak));
     }
   }
 

@@ -21,8 +21,8 @@ kernel void attention_forward(device T* out, device float* logsumexp, device con
   mask = row_of(mask, p.mask, place.batch, place.head, 0);
 
   const Blocks blocks{thread_index};
-  KeyStream<Blocks, T> stream(key, value, p, place, thread_index);
-  stream.read(p, 0);
+  auto stream = key_stream<Blocks>(key, value, p, place, thread_index);
+  stream.read(0);
   const auto queries =
       blocks.hold(memory, 0, {row_of(query, p.query, place.batch, place.head, first), p.query.row, count, p.key_width});
 
@@ -31,16 +31,19 @@ kernel void attention_forward(device T* out, device float* logsumexp, device con
 #pragma unroll
   for (uint i = 0; i < kHigh; ++i) peaks[i] = S::kLeast;
 
+#pragma nounroll
   for (uint first_key = 0; first_key < end; first_key += Blocks::kStep) {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    blocks.fill(memory, 0, stream.keys);
-    blocks.fill(memory, 1, stream.values);
+    stream.fill(blocks, memory);
     if constexpr (Drops) kept.draw(p, dropout, random, number, first_key, thread_index);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    if (first_key + Blocks::kStep < end) stream.read(p, first_key + Blocks::kStep);
+    stream.read(first_key + Blocks::kStep);
 
     auto scores = blocks.dot(memory, queries, 0);
-    score_keys<Mask>(blocks, scores, mask, p, first, first_key);
+    scores.for_each([&](uint i, uint j, thread float& score) {
+      score = S::of(score, mask, p, first + blocks.row(i), first_key + blocks.column(j));
+    });
+    hide_keys(blocks, scores, -INFINITY, p, first, first_key);
 #pragma unroll
     for (uint i = 0; i < kHigh; ++i) {
       float peak = peaks[i];
@@ -68,6 +71,6 @@ kernel void attention_forward(device T* out, device float* logsumexp, device con
       logsumexp[number + blocks.row(i)] = S::logsumexp(peaks[i], total);
     }
   }
-  write_rows(blocks, sums, row_of(out, p.out, place.batch, place.head, first), p.out.row, count, p.value_width,
-             [&](uint i) { return factors[i]; });
+  blocks.write(memory, sums, {row_of(out, p.out, place.batch, place.head, first), p.out.row, count, p.value_width},
+               [&](uint i) { return factors[i]; });
 }

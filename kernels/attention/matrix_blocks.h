@@ -77,7 +77,7 @@ struct MatrixBlocks {
   }
 
   template <uint Slots>
-  Held hold(threadgroup Memory<Slots>& memory, uint slot, Lines<T> lines) const {
+  Held hold(threadgroup Memory<Slots>& memory, uint slot, Lines<const T> lines) const {
     LineReader<T, kRows, Head, kThreads> reader(thread_index);
     reader.read_padded(lines);
     if (slot > 0) threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -154,16 +154,26 @@ struct MatrixBlocks {
     }
   }
 
-  template <typename Use>
-  void for_each(thread const Sums& sums, Use use) const {
+  // A lane holds only short runs of a row, so they meet in the slabs to be stored 16 bytes at a time.
+  template <uint Slots, typename Factor>
+  void write(threadgroup Memory<Slots>& memory, thread const Sums& sums, Lines<T> lines, Factor factor) const {
     constexpr uint kRun = kElements > 1 && Layout::position(1) == 1 ? 2 : 1;
+    constexpr uint kPacks = Tall * kSide * Head / 8;
+    threadgroup_barrier(mem_flags::mem_threadgroup);
 #pragma unroll
     for (uint n = 0; n < Tall * kDeep * kElements; n += kRun) {
-      const uint m = n / kElements, index = n % kElements;
-      Pack<float, kRun> run;
+      const uint m = n / kElements, index = n % kElements, i = row_slot(m / kDeep, index);
+      Pack<T, kRun> run;
 #pragma unroll
-      for (uint k = 0; k < kRun; ++k) run.v[k] = sums.v[m].get(index + k);
-      use(row_slot(m / kDeep, index), column(column_slot(m % kDeep, index)), run);
+      for (uint k = 0; k < kRun; ++k) run.v[k] = T(sums.v[m].get(index + k) * factor(i));
+      wide<BitsOf<T, kRun>>(&memory.lines[row(i) * kStride + column(column_slot(m % kDeep, index))]) = as_type<BitsOf<T, kRun>>(run);
+    }
+    simdgroup_barrier(mem_flags::mem_threadgroup);
+#pragma unroll 4
+    for (uint at = thread_index % Layout::kLanes; at < kPacks; at += Layout::kLanes) {
+      const uint line = first_row() + at / (Head / 8), offset = at % (Head / 8) * 8;
+      const BitsOf<T, 8> bits = wide<BitsOf<T, 8>>(&memory.lines[line * kStride + offset]);
+      if ((line < lines.count) & (offset < lines.width)) *(device BitsOf<T, 8>*)(lines.first + (ulong(line) * lines.stride + offset)) = bits;
     }
   }
 

@@ -55,7 +55,7 @@ struct PlainBlocks {
   }
 
   template <uint Slots>
-  Held hold(threadgroup Memory<Slots>& memory, uint slot, Lines<T> lines) const {
+  Held hold(threadgroup Memory<Slots>& memory, uint slot, Lines<const T> lines) const {
     if constexpr (Resident) {
       LineReader<T, Rows, Head, kThreads> reader(thread_index);
       reader.read(lines);
@@ -121,10 +121,16 @@ struct PlainBlocks {
     }
   }
 
-  template <typename Use>
-  void for_each(thread const Sums& sums, Use use) const {
+  template <uint Slots, typename Factor>
+  void write(threadgroup Memory<Slots>&, thread const Sums& sums, Lines<T> lines, Factor factor) const {
 #pragma unroll
-    for (uint n = 0; n < High * kQuads; ++n) use(n / kQuads, column(n % kQuads) * 4, sums.v[n / kQuads][n % kQuads]);
+    for (uint n = 0; n < High * kQuads; ++n) {
+      const uint i = n / kQuads, offset = column(n % kQuads) * 4;
+      Pack<T, 4> values;
+#pragma unroll
+      for (uint k = 0; k < 4; ++k) values.v[k] = T(sums.v[i][n % kQuads].v[k] * factor(i));
+      if ((row(i) < lines.count) & (offset < lines.width)) store_pack(lines.first + (ulong(row(i)) * lines.stride + offset), values);
+    }
   }
 
  private:
