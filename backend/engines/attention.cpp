@@ -103,7 +103,7 @@ struct Inputs {
 
 // The blocks of a band of heads run together, so that they find each other's operands in the cache.
 Grid block_grid(const Blocks& blocks, const Tensor& held) {
-  constexpr int64_t kBand = 32;
+  constexpr int64_t kBand = 96;
   const int64_t heads = held.size(0) * held.size(1);
   const int64_t bands = ceil_div(heads, kBand);
   return threadgroups(Size3(ceil_div(heads, bands), ceil_div(held.size(2), blocks.rows), bands), blocks.threads);

@@ -141,8 +141,7 @@ AttentionPlan make_plan(ScalarType dtype, int64_t head) {
   if (const auto layout = probe_layout(dtype)) {
     const auto blocks = [&](int64_t step) { return on_matrices(dtype, head, *layout, 4, 1, step); };
     if (layout->side == 8) return {blocks(2), blocks(1), blocks(1), head <= 64};  // lavapipe compiles more very slowly
-    const auto large = [&](int64_t step) { return on_matrices(dtype, head, *layout, 8, 1, step); };
-    if (head == 64) return {large(2), large(2), large(4), true};  // the fastest of six on an H200
+    if (head == 64) return {blocks(2), blocks(2), blocks(4), true};  // each the fastest of fourteen on an H100
     if (head < 64) return {blocks(4), blocks(2), blocks(2), true};
     if (head == 128) return {blocks(2), blocks(2), blocks(2), false};
     return {blocks(1), blocks(1), blocks(1), false};

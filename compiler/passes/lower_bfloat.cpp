@@ -22,8 +22,9 @@ Value* widen(IRBuilderBase& builder, Value* value) {
 Value* round(IRBuilderBase& builder, Value* value) {
   Value* bits = builder.CreateBitCast(value, builder.getInt32Ty());
   Value* half_unit = builder.CreateAdd(builder.CreateAnd(builder.CreateLShr(bits, 16), 1), builder.getInt32(0x7fff));
-  Value* rounded = builder.CreateLShr(builder.CreateAdd(bits, half_unit), 16);
-  Value* result = builder.CreateSelect(builder.CreateFCmpUNO(value, value), builder.getInt32(0x7fc0), rounded);
+  Value* rounded = builder.CreateSelect(builder.CreateFCmpUNO(value, value), builder.getInt32(0x7fc00000),
+                                        builder.CreateAdd(bits, half_unit));
+  Value* result = builder.CreateLShr(rounded, 16);
   return builder.CreateBitCast(builder.CreateTrunc(result, builder.getInt16Ty()), builder.getBFloatTy());
 }
 

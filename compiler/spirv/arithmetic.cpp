@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <spirv/unified1/GLSL.std.450.h>
 
 namespace ingot::compiler {
@@ -134,10 +135,23 @@ Id emit_comparison(Context& context, const CmpInst& compare) {
   return predicate == CmpInst::FCMP_UNO ? either : context.compute(OpLogicalNot, type, {either});
 }
 
+// The 32-bit integer whose upper 16 bits the conversion gives, as rounding to bfloat ends by doing; or null.
+const Value* upper_half_of(const CastInst& conversion) {
+  using namespace PatternMatch;
+  const Value* word = nullptr;
+  const bool matches = match(&conversion, m_Trunc(m_LShr(m_Value(word), m_SpecificInt(16))));
+  return matches && conversion.getType()->isIntegerTy(16) && word->getType()->isIntegerTy(32) ? word : nullptr;
+}
+
 Id emit_conversion(Context& context, const CastInst& conversion) {
   const Value* value = conversion.getOperand(0);
   const Type* to = conversion.getType();
   const Id type = context.type_of(to);
+  if (const Value* word = upper_half_of(conversion)) {
+    // NVIDIA's compiler packs two such halves in one instruction, and spends two more on shifts.
+    const Id pair = context.type(OpTypeVector, {type, 2});
+    return context.compute(OpCompositeExtract, type, {context.compute(OpBitcast, pair, {context.id(word)}), 1});
+  }
   switch (conversion.getOpcode()) {
     case Instruction::FPExt:
     case Instruction::FPTrunc:

@@ -25,12 +25,12 @@ kernel void attention_means(device float* means, device const T* out, device con
 }
 
 // These are more than push constants hold, so the kernels copy `params` rather than fetch it again in every step.
-#define BACKWARD_PARAMETERS                                                                                           \
-  device const T *grad_out, device const T *query, device const T *key, device const T *value,                        \
-      device const Mask *mask, device const float *logsumexp, device const float *means, constant AttentionParams &params, \
-      constant GradientStrides &g, constant DropoutParams &dropout, constant RandomSequence &random,                  \
-      uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],                           \
-      uint thread_index [[thread_index_in_threadgroup]]
+#define BACKWARD_PARAMETERS                                                                           \
+  device const T *grad_out, device const T *query, device const T *key, device const T *value,        \
+      device const Mask *mask, device const float *logsumexp, device const float *means,              \
+      constant AttentionParams &params, constant GradientStrides &g, constant DropoutParams &dropout, \
+      constant RandomSequence &random, uint3 group [[threadgroup_position_in_grid]],                  \
+      uint3 groups [[threadgroups_per_grid]], uint thread_index [[thread_index_in_threadgroup]]
 
 template <typename Blocks, typename T, typename Mask, bool Drops>
 kernel void attention_query_gradient(device T* grad_query, BACKWARD_PARAMETERS) {
@@ -82,7 +82,8 @@ kernel void attention_query_gradient(device T* grad_query, BACKWARD_PARAMETERS) 
     });
     blocks.accumulate(memory, sums, slopes, 0);
   }
-  blocks.write(memory, sums, {row_of(grad_query, g.query, place.batch, place.head, first), g.query.row, count, p.key_width},
+  blocks.write(memory, sums,
+               {row_of(grad_query, g.query, place.batch, place.head, first), g.query.row, count, p.key_width},
                [&](uint) { return p.scale; });
 }
 
@@ -107,7 +108,8 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
   ulong number = query_number(p, place.batch, head, 0);
   const auto query_stream = [&]() -> Stream<Blocks, T> {
     return {{row_of(query, params.query, place.batch, head, 0), p.query.row, p.queries, p.key_width},
-            {row_of(grad_out, g.out, place.batch, head, 0), g.out.row, p.queries, p.value_width}, thread_index};
+            {row_of(grad_out, g.out, place.batch, head, 0), g.out.row, p.queries, p.value_width},
+            thread_index};
   };
   auto stream = query_stream();
   float own_logsumexp, own_mean;  // of the step's query with this thread's index
@@ -145,7 +147,8 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
     auto weights = blocks.dot(memory, keys, 0);
     device const Mask* head_mask = row_of(mask, p.mask, place.batch, head, 0);
     weights.for_each([&](uint i, uint j, thread float& weight) {
-      weight = S::weight_of(weight, peaks.v[blocks.column(j)], head_mask, p, first_query + blocks.column(j), first + blocks.row(i));
+      weight = S::weight_of(weight, peaks.v[blocks.column(j)], head_mask, p, first_query + blocks.column(j),
+                            first + blocks.row(i));
     });
     if (p.causal && first_query < first + Blocks::kRows) {
       weights.for_each([&](uint i, uint j, thread float& weight) {
@@ -180,11 +183,13 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
   }
 
   if constexpr (OfKeys) {
-    blocks.write(memory, key_sums, {row_of(grad_key, g.key, place.batch, place.head, first), g.key.row, count, p.key_width},
+    blocks.write(memory, key_sums,
+                 {row_of(grad_key, g.key, place.batch, place.head, first), g.key.row, count, p.key_width},
                  [&](uint) { return p.scale; });
   }
   if constexpr (OfValues) {
-    blocks.write(memory, value_sums, {row_of(grad_value, g.value, place.batch, place.head, first), g.value.row, count, p.value_width},
+    blocks.write(memory, value_sums,
+                 {row_of(grad_value, g.value, place.batch, place.head, first), g.value.row, count, p.value_width},
                  [&](uint) { return Drops ? dropout.scale : 1.0f; });
   }
 }

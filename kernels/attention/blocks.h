@@ -96,16 +96,18 @@ struct Stream {
 
 // The keys and values that a head of queries sees.
 template <typename Blocks, typename T>
-Stream<Blocks, T> key_stream(device const T* key, device const T* value, const AttentionParams& p, BlockPlace place, uint thread_index) {
+Stream<Blocks, T> key_stream(device const T* key, device const T* value, const AttentionParams& p, BlockPlace place,
+                             uint thread_index) {
   const uint head = place.head / (p.heads / p.key_heads);
   return {{row_of(key, p.key, place.batch, head, 0), p.key.row, p.keys, p.key_width},
-          {row_of(value, p.value, place.batch, head, 0), p.value.row, p.keys, p.value_width}, thread_index};
+          {row_of(value, p.value, place.batch, head, 0), p.value.row, p.keys, p.value_width},
+          thread_index};
 }
 
 // Gives `hidden` to the keys of a step that a block's queries do not see.
 template <typename Blocks>
-void hide_keys(thread const Blocks& blocks, thread typename Blocks::Scores& scores, float hidden, const AttentionParams& p,
-               uint first_query, uint first_key) {
+void hide_keys(thread const Blocks& blocks, thread typename Blocks::Scores& scores, float hidden,
+               const AttentionParams& p, uint first_query, uint first_key) {
   if (first_key + Blocks::kStep <= key_limit(p, first_query)) return;
   scores.for_each([&](uint i, uint j, thread float& score) {
     score = first_key + blocks.column(j) < key_limit(p, first_query + blocks.row(i)) ? score : hidden;

@@ -42,7 +42,8 @@ struct Score {
   }
 
   // The same as `weight(of(...), peak)`, in one operation fewer.
-  static float weight_of(float product, float peak, device const Mask* mask, const AttentionParams& p, uint query, uint key) {
+  static float weight_of(float product, float peak, device const Mask* mask, const AttentionParams& p, uint query,
+                         uint key) {
     if constexpr (kMasked) {
       return weight(of(product, mask, p, query, key), peak);
     } else {

@@ -166,14 +166,16 @@ struct MatrixBlocks {
       Pack<T, kRun> run;
 #pragma unroll
       for (uint k = 0; k < kRun; ++k) run.v[k] = T(sums.v[m].get(index + k) * factor(i));
-      wide<BitsOf<T, kRun>>(&memory.lines[row(i) * kStride + column(column_slot(m % kDeep, index))]) = as_type<BitsOf<T, kRun>>(run);
+      wide<BitsOf<T, kRun>>(&memory.lines[row(i) * kStride + column(column_slot(m % kDeep, index))]) =
+          as_type<BitsOf<T, kRun>>(run);
     }
     simdgroup_barrier(mem_flags::mem_threadgroup);
 #pragma unroll 4
     for (uint at = thread_index % Layout::kLanes; at < kPacks; at += Layout::kLanes) {
       const uint line = first_row() + at / (Head / 8), offset = at % (Head / 8) * 8;
       const BitsOf<T, 8> bits = wide<BitsOf<T, 8>>(&memory.lines[line * kStride + offset]);
-      if ((line < lines.count) & (offset < lines.width)) *(device BitsOf<T, 8>*)(lines.first + (ulong(line) * lines.stride + offset)) = bits;
+      if ((line < lines.count) & (offset < lines.width))
+        *(device BitsOf<T, 8>*)(lines.first + (ulong(line) * lines.stride + offset)) = bits;
     }
   }
 

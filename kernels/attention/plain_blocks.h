@@ -129,7 +129,8 @@ struct PlainBlocks {
       Pack<T, 4> values;
 #pragma unroll
       for (uint k = 0; k < 4; ++k) values.v[k] = T(sums.v[i][n % kQuads].v[k] * factor(i));
-      if ((row(i) < lines.count) & (offset < lines.width)) store_pack(lines.first + (ulong(row(i)) * lines.stride + offset), values);
+      if ((row(i) < lines.count) & (offset < lines.width))
+        store_pack(lines.first + (ulong(row(i)) * lines.stride + offset), values);
     }
   }
 
