@@ -101,7 +101,8 @@ struct Inputs {
                 attention.dropout < 1 ? static_cast<float>(1 / (1 - attention.dropout)) : 0} {}
 };
 
-// The blocks of a band of heads run together, so that they find each other's operands in the cache.
+// The blocks of a band of heads run together, so that they find each other's operands in the cache. A wide band
+// lets more of the longest blocks start first.
 Grid block_grid(const Blocks& blocks, const Tensor& held) {
   constexpr int64_t kBand = 96;
   const int64_t heads = held.size(0) * held.size(1);

@@ -81,18 +81,18 @@ int64_t preferred_bytes() {
   return std::min<int64_t>(threadgroup_bytes(), 21 << 10);
 }
 
-// `tall` and `step` count matrices. The block shrinks until it fits.
-Blocks on_matrices(ScalarType dtype, int64_t head, const MatrixLayout& layout, int64_t simdgroups, int64_t tall,
-                   int64_t step) {
-  const auto rows = [&] { return simdgroups * tall * layout.side; };
+// `step` counts matrices. The block shrinks until it fits.
+Blocks on_matrices(ScalarType dtype, int64_t head, const MatrixLayout& layout, int64_t step) {
+  int64_t simdgroups = 4;
+  const auto rows = [&] { return simdgroups * layout.side; };
   const auto bytes = [&] {
     const int64_t weights = layout.in_registers ? 0 : rows() * ((step * layout.side) + 8);
     return 2 * ((std::max(rows(), 2 * step * layout.side) * (head + 8)) + weights);
   };
   while (bytes() > preferred_bytes() && step > 1) step /= 2;
   while (bytes() > threadgroup_bytes() && simdgroups > 1) simdgroups /= 2;
-  return {c10::str("MatrixBlocks<", metal_type(dtype), ", ", head, ", ", simdgroups, ", ", tall, ", ",
-                   step * layout.side, ", MatrixLayout<", layout.side, ", ", simd_width(), ", ", layout.digits, ">, ",
+  return {c10::str("MatrixBlocks<", metal_type(dtype), ", ", head, ", ", simdgroups, ", ", step * layout.side,
+                   ", MatrixLayout<", layout.side, ", ", simd_width(), ", ", layout.digits, ">, ",
                    layout.in_registers ? "true" : "false", ">"),
           rows(), simdgroups * simd_width()};
 }
@@ -139,7 +139,7 @@ AttentionPlan make_plan(ScalarType dtype, int64_t head) {
     return {blocks, blocks, blocks, true};
   }
   if (const auto layout = probe_layout(dtype)) {
-    const auto blocks = [&](int64_t step) { return on_matrices(dtype, head, *layout, 4, 1, step); };
+    const auto blocks = [&](int64_t step) { return on_matrices(dtype, head, *layout, step); };
     if (layout->side == 8) return {blocks(2), blocks(1), blocks(1), head <= 64};  // lavapipe compiles more very slowly
     if (head == 64) return {blocks(2), blocks(2), blocks(4), true};  // each the fastest of fourteen on an H100
     if (head < 64) return {blocks(4), blocks(2), blocks(2), true};

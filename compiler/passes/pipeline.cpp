@@ -22,6 +22,7 @@
 #include "compiler/passes/llvm_passes.h"
 #include "compiler/passes/lower_bfloat.h"
 #include "compiler/passes/lower_prints.h"
+#include "compiler/passes/merge_matrix_phis.h"
 #include "compiler/passes/pack_constants.h"
 #include "compiler/passes/pin_rounding.h"
 #include "compiler/passes/refine_division.h"
@@ -79,6 +80,7 @@ LoweredKernel run_passes(llvm::Function& kernel, const Variant& variant, format:
   pass("build_entry", [&](F& f) { lowered.entry = &build_entry(f, variant.threadgroup_lengths, target, compiled); });
   if (variant.is_checked) pass("separate_accesses", separate_accesses);
   pass("simplify", simplify);
+  pass("merge_matrix_phis", merge_matrix_phis);
   pass("check_calls", check_calls);
 
   // Only what Vulkan has. From here on InstCombine must not run: it would undo these.

@@ -12,7 +12,7 @@
 //   Sums::scale(factors)                      by row
 //   write(memory, sums, lines, factor)        stores row i times `factor(i)`. All threads call it, after the last step.
 //
-// Loops over the steps are `nounroll`: NVIDIA's compiler would otherwise make more code than a core's cache holds.
+// Loops over the steps are `nounroll`: NVIDIA's compiler would otherwise make eight copies of each.
 #pragma once
 
 #include "kernels/attention/common.h"

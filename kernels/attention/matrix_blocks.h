@@ -4,9 +4,9 @@
 #include "kernels/attention/blocks.h"
 #include "kernels/attention/matrix_layout.h"
 
-// Each of `Simdgroups` simdgroups has `Tall` matrices' worth of rows. Scores never leave registers if operands are laid
+// Each of `Simdgroups` simdgroups has as many rows as a matrix. Scores never leave registers if operands are laid
 // out like accumulators, which is `InRegisters`; otherwise weights pass through threadgroup memory.
-template <typename T, uint Head, uint Simdgroups, uint Tall, uint Step, typename Layout, bool InRegisters>
+template <typename T, uint Head, uint Simdgroups, uint Step, typename Layout, bool InRegisters>
 struct MatrixBlocks {
   static constexpr uint kSide = Layout::kSide;
   static constexpr uint kElements = Layout::kElements;
@@ -14,9 +14,9 @@ struct MatrixBlocks {
   static constexpr typename Layout::Axis kAcross = Layout::axis(1);
 
   static constexpr uint kHead = Head;
-  static constexpr uint kRows = Simdgroups * Tall * kSide;
+  static constexpr uint kRows = Simdgroups * kSide;
   static constexpr uint kStep = Step;
-  static constexpr uint kHigh = Tall * kDown.count;
+  static constexpr uint kHigh = kDown.count;
   static constexpr uint kWide = Step / kSide * kAcross.count;
   static constexpr uint kThreads = Simdgroups * Layout::kLanes;
   static constexpr uint kDeep = Head / kSide;
@@ -38,31 +38,29 @@ struct MatrixBlocks {
   };
 
   struct Held {
-    Left v[Tall * kDeep];
+    Left v[kDeep];
   };
 
   struct Sums {
-    Accumulator v[Tall * kDeep];
+    Accumulator v[kDeep];
 
     Sums() {
 #pragma unroll
-      for (uint m = 0; m < Tall * kDeep; ++m) v[m] = Accumulator(0);
+      for (uint m = 0; m < kDeep; ++m) v[m] = Accumulator(0);
     }
 
     void scale(thread const float* factors) {
 #pragma unroll
-      for (uint n = 0; n < Tall * kDeep * kElements; ++n) {
+      for (uint n = 0; n < kDeep * kElements; ++n) {
         const uint m = n / kElements, index = n % kElements;
-        v[m].set(index, v[m].get(index) * factors[row_slot(m / kDeep, index)]);
+        v[m].set(index, v[m].get(index) * factors[kDown.slot(index)]);
       }
     }
   };
 
   uint thread_index;
 
-  uint row(uint i) const {
-    return first_row() + corner() / kSide + (i / kDown.count * kSide + kDown.offset(i % kDown.count));
-  }
+  uint row(uint i) const { return first_row() + corner() / kSide + kDown.offset(i); }
   uint column(uint j) const {
     return corner() % kSide + (j / kAcross.count * kSide + kAcross.offset(j % kAcross.count));
   }
@@ -85,8 +83,8 @@ struct MatrixBlocks {
     threadgroup_barrier(mem_flags::mem_threadgroup);
     Held held;
 #pragma unroll
-    for (uint m = 0; m < Tall * kDeep; ++m) {
-      held.v[m].load(&memory.lines[(first_row() + m / kDeep * kSide) * kStride + m % kDeep * kSide], kStride);
+    for (uint m = 0; m < kDeep; ++m) {
+      held.v[m].load(&memory.lines[first_row() * kStride + m * kSide], kStride);
     }
     return held;
   }
@@ -101,22 +99,21 @@ struct MatrixBlocks {
   template <uint Slots>
   Scores dot(threadgroup Memory<Slots>& memory, thread const Held& held, uint slab) const {
     constexpr uint kLong = Step / kSide;
-    Accumulator products[Tall * kLong];
+    Accumulator products[kLong];
 #pragma unroll
-    for (uint m = 0; m < Tall * kLong; ++m) products[m] = Accumulator(0);
+    for (uint m = 0; m < kLong; ++m) products[m] = Accumulator(0);
 #pragma unroll
     for (uint n = 0; n < kDeep * kLong; ++n) {
       const uint term = n / kLong, part = n % kLong;
       Right right;
       right.template load<matrix_order::column_major>(tile(memory, slab, part, term), kStride);
-#pragma unroll
-      for (uint t = 0; t < Tall; ++t) products[t * kLong + part].multiply_add(held.v[t * kDeep + term], right);
+      products[part].multiply_add(held.v[term], right);
     }
     Scores scores;
 #pragma unroll
-    for (uint n = 0; n < Tall * kLong * kElements; ++n) {
+    for (uint n = 0; n < kLong * kElements; ++n) {
       const uint m = n / kElements, index = n % kElements;
-      scores.v[row_slot(m / kLong, index)][column_slot(m % kLong, index)] = products[m].get(index);
+      scores.v[kDown.slot(index)][column_slot(m, index)] = products[m].get(index);
     }
     return scores;
   }
@@ -131,25 +128,21 @@ struct MatrixBlocks {
     }
 #pragma unroll
     for (uint part = 0; part < Step / kSide; ++part) {
-      Left left[Tall];
+      Left left;
+      if constexpr (InRegisters) {
+        left = Left(T(0));
 #pragma unroll
-      for (uint t = 0; t < Tall; ++t) {
-        if constexpr (InRegisters) {
-          left[t] = Left(T(0));
-#pragma unroll
-          for (uint index = 0; index < kElements; ++index) {
-            left[t].set(index, to_operand<T>(weights.v[row_slot(t, index)][column_slot(part, index)]));
-          }
-        } else {
-          left[t].load(&memory.weights[(first_row() + t * kSide) * kWeightStride + part * kSide], kWeightStride);
+        for (uint index = 0; index < kElements; ++index) {
+          left.set(index, to_operand<T>(weights.v[kDown.slot(index)][column_slot(part, index)]));
         }
+      } else {
+        left.load(&memory.weights[first_row() * kWeightStride + part * kSide], kWeightStride);
       }
 #pragma unroll
       for (uint term = 0; term < kDeep; ++term) {
         Right right;
         right.load(tile(memory, slab, part, term), kStride);
-#pragma unroll
-        for (uint t = 0; t < Tall; ++t) sums.v[t * kDeep + term].multiply_add(left[t], right);
+        sums.v[term].multiply_add(left, right);
       }
     }
   }
@@ -158,15 +151,15 @@ struct MatrixBlocks {
   template <uint Slots, typename Factor>
   void write(threadgroup Memory<Slots>& memory, thread const Sums& sums, Lines<T> lines, Factor factor) const {
     constexpr uint kRun = kElements > 1 && Layout::position(1) == 1 ? 2 : 1;
-    constexpr uint kPacks = Tall * kSide * Head / 8;
+    constexpr uint kPacks = kSide * Head / 8;
     threadgroup_barrier(mem_flags::mem_threadgroup);
 #pragma unroll
-    for (uint n = 0; n < Tall * kDeep * kElements; n += kRun) {
-      const uint m = n / kElements, index = n % kElements, i = row_slot(m / kDeep, index);
+    for (uint n = 0; n < kDeep * kElements; n += kRun) {
+      const uint m = n / kElements, index = n % kElements, i = kDown.slot(index);
       Pack<T, kRun> run;
 #pragma unroll
       for (uint k = 0; k < kRun; ++k) run.v[k] = T(sums.v[m].get(index + k) * factor(i));
-      wide<BitsOf<T, kRun>>(&memory.lines[row(i) * kStride + column(column_slot(m % kDeep, index))]) =
+      wide<BitsOf<T, kRun>>(&memory.lines[row(i) * kStride + column(column_slot(m, index))]) =
           as_type<BitsOf<T, kRun>>(run);
     }
     simdgroup_barrier(mem_flags::mem_threadgroup);
@@ -180,10 +173,9 @@ struct MatrixBlocks {
   }
 
  private:
-  static uint row_slot(uint matrix, uint index) { return matrix * kDown.count + kDown.slot(index); }
   static uint column_slot(uint matrix, uint index) { return matrix * kAcross.count + kAcross.slot(index); }
 
-  uint first_row() const { return thread_index / Layout::kLanes * Tall * kSide; }
+  uint first_row() const { return thread_index / Layout::kLanes * kSide; }
   uint corner() const { return Layout::position(thread_index % Layout::kLanes * kElements); }
 
   template <uint Slots>

@@ -1,5 +1,7 @@
 """Cooperative matrices, as a user's kernel sees them."""
 
+import re
+
 import pytest
 import torch
 
@@ -55,6 +57,34 @@ def test_a_lane_reaches_its_own_elements():
         }}"""
     c = torch.arange(float(n * n))
     assert torch.equal(call(source, c, threads=lanes), c * c)
+
+
+@pytest.mark.parametrize(("first", "carried"), [(1, 1), (2, 2)])
+def test_equal_matrices_go_around_loops_once(first, carried):
+    need("subgroup-matrix")
+    lanes = shader.simd_width()
+    n = 8 if lanes == 8 else 16
+    source = f"""
+        kernel void f(device float* c, device const int* counts) {{
+          cooperative_matrix<float, {n}, {n}, matrix_use::accumulator> one(1), two({first}), sums, copy;
+          sums = one;
+          copy = {"one" if first == 1 else "two"};
+          for (int i = 0; i < counts[0]; ++i) {{
+            for (int j = 0; j < counts[1]; ++j) {{
+              sums += copy;
+              copy = sums;
+            }}
+          }}
+          sums += copy;
+          sums.store(c, {n});
+        }}"""
+    result = call(source, torch.zeros(n * n), torch.tensor([2, 3], dtype=torch.int32), threads=lanes)
+    assert torch.equal(result, torch.full((n * n,), (1.0 + first) * 2**6))
+    text = ingotc.disassembled(
+        f"#include <ingot_matrix>\nusing namespace ingot;\n{source}", "--target", ingotc.RICH_TARGET
+    )
+    (matrix,) = re.findall(r"(%\w+) = OpTypeCooperativeMatrixKHR", text)
+    assert text.count(f"OpPhi {matrix} ") == 2 * carried
 
 
 def test_the_index_of_an_element_is_a_constant():

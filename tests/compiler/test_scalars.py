@@ -74,6 +74,12 @@ def test_rounding_is_not_optimised_away(narrow, wide):
     assert_same_values(got, a.to(FLOATS[narrow]).to(a.dtype))
 
 
+def test_the_upper_half_of_a_word():
+    a = torch.tensor([0x12345678, 0x7FFF0000, 0xFFFF, -1, -0x10000, -(2**31)], dtype=torch.int32)
+    got = shader.apply("short(uint(a) >> 16)", "short", torch.int16, a=("int", a))
+    assert got.tolist() == [0x1234, 0x7FFF, 0, -1, -1, -0x8000]
+
+
 @pytest.mark.parametrize(
     ("name", "low", "high"), [("int", -(2**31), 2**31 - 1), ("uint", 0, 2**32 - 1), ("long", -(2**63), 2**63 - 1)]
 )
