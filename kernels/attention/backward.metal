@@ -172,14 +172,17 @@ kernel void attention_key_gradients(device T* grad_key, device T* grad_value, BA
       blocks.accumulate(memory, value_sums, weights, 1);
     }
   };
+  // Leaving this loop anywhere but at its top makes lavapipe three times slower.
 #pragma nounroll
-  while (true) {
+  for (uint heads_left = sharing; heads_left > 0; --heads_left) {
 #pragma nounroll
     for (uint first_query = begin; first_query < p.queries; first_query += Blocks::kStep) step(first_query);
-    if (++head == (place.head + 1) * sharing) break;
-    number += p.queries;
-    stream = query_stream();
-    read(begin);
+    if (heads_left > 1) {
+      ++head;
+      number += p.queries;
+      stream = query_stream();
+      read(begin);
+    }
   }
 
   if constexpr (OfKeys) {
