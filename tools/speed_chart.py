@@ -17,6 +17,7 @@ LABELS = {
     "gpt2_decode_graph": "GPT-2 decoding, both captured",
     "resnet50_step": "ResNet-50 training step",
     "suite_llama_train": "Llama 1B training step",
+    "suite_vit_infer": "ViT, inference",
     "suite_unet_infer": "diffusion UNet, inference",
     "add_large": "add, 1 GiB",
     "attention": "causal attention, both ways",
