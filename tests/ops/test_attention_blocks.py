@@ -15,7 +15,7 @@ from oracle import DEVICE
 ROOT = Path(__file__).parents[2]
 
 # That of NVIDIA's mma instructions: a lane holds pairs of neighbours, in two rows.
-WIDE_BLOCKS = "MatrixBlocks<bfloat, 64, 4, 1, 64, MatrixLayout<16, 32, 0x65421370>, true>"
+WIDE_BLOCKS = "MatrixBlocks<bfloat, 64, 4, 64, MatrixLayout<16, 32, 0x65421370>, true>"
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_layout_that_spreads_both_rows_and_columns_over_lanes():
     source = """
         #include "kernels/attention/matrix_blocks.h"
         using Layout = MatrixLayout<8, 8, 0x431250>;
-        using Blocks = MatrixBlocks<half, 32, 2, 1, 8, Layout, true>;
+        using Blocks = MatrixBlocks<half, 32, 2, 8, Layout, true>;
         kernel void f(device int3* out, uint thread_index [[thread_index_in_threadgroup]]) {
           const Blocks blocks{thread_index};
           int columns = 0;
