@@ -2,6 +2,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "backend/device/allocator.h"
+#include "backend/device/autograd_threads.h"
 #include "backend/device/context.h"
 #include "backend/launch/dtypes.h"
 #include "backend/torch_version.h"
@@ -61,6 +62,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   c10::Stream exchangeStream(c10::Stream stream) const override {
     const c10::Stream previous = getStream(stream.device());
     set_current_stream_id(previous.device_index(), runtime_stream(stream).id());
+    note_autograd_thread(previous.device_index());  // autograd comes here for each node
     return previous;
   }
   bool queryStream(const c10::Stream& stream) const override { return runtime_stream(stream).query(); }

@@ -1,6 +1,7 @@
 // What torch.ingot's functions for devices and events are built on.
 #include <torch/csrc/Event.h>
 
+#include "backend/device/autograd_threads.h"
 #include "backend/device/context.h"
 #include "backend/device/fallback.h"
 #include "backend/device/generator.h"
@@ -65,6 +66,7 @@ void bind_device(py::module_& module) {
   module.def("exchange_device", [](int64_t index) { return exchange_device_index(checked_python_index(index)); });
   module.def("describe_device", &describe);
   module.def("synchronize", [](int64_t index) { device(checked_python_index(index)).synchronize(); }, ReleasesGil());
+  module.def("settle_autograd_threads", &settle_autograd_threads, ReleasesGil());
   module.def("finish_all_devices", &finish_all_devices, ReleasesGil());
   module.def("finish_collectives", &stop_background, ReleasesGil());
   module.def("default_generator", [](c10::DeviceIndex index) { return default_generator(index); });

@@ -39,7 +39,9 @@ if _codegen := sys.modules.get("torch._inductor.codegen.common"):
 
 # Before the driver's own exit handlers run.
 atexit.register(_C.finish_all_devices)
-_distributed.register()  # after that, so that its exit handler runs earlier
+# Those that are registered later run earlier.
+atexit.register(_C.settle_autograd_threads)
+_distributed.register()
 
 redirect_mps = _mac.redirect_mps
 if os.environ.get(_mac.VARIABLE) == "1":

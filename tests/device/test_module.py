@@ -147,6 +147,22 @@ def test_autoload_yields_to_another_accelerator(run_python):
     assert run_python(script, TORCH_DEVICE_BACKEND_AUTOLOAD="0").split() == ["False", "True"]
 
 
+def test_exit_waits_for_the_thread_of_a_backward_pass(run_python):
+    # Without the wait this is a race, which aborts about one run in four.
+    script = """
+        import torch, torch_ingot
+
+        class Twice(torch.autograd.Function):
+            forward = backward = staticmethod(lambda ctx, x: x * 2)
+
+        torch.set_default_device("ingot")
+        x = torch.ones(4, requires_grad=True)
+        print("started")
+        torch.autograd.grad(Twice.apply(x), x, torch.ones_like(x))
+    """
+    assert [run_python(script) for _ in range(8)] == ["started"] * 8
+
+
 def test_exit_with_work_pending(run_python):
     script = """
         import torch, torch_ingot
