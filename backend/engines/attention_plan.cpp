@@ -127,7 +127,7 @@ Blocks in_plain_arithmetic(ScalarType dtype, int64_t head, int64_t slots) {
     shape.high *= 2;
   }
   while (plain_bytes(head, shape, 0) > preferred_bytes() && shape.step > 8) shape.step /= 2;
-  return plain_blocks(dtype, head, shape, plain_bytes(head, shape, slots * shape.rows) <= preferred_bytes());
+  return plain_blocks(dtype, head, shape, false);
 }
 
 // Every block size is chosen here. They keep a thread within about 200 registers at 32 lanes.

@@ -14,9 +14,10 @@ struct PlainBlocks {
   static constexpr uint kWide = Step / Across;
   static constexpr uint kDown = Rows / High;
   static constexpr uint kThreads = kDown * Across;
-  static constexpr uint kQuads = Head / Across / 4;        // of each row of sums, in one thread
-  static constexpr uint kStride = Head / 4 + 1;            // in quads; puts neighbouring lines on different banks
-  static constexpr uint kPiece = Across < 8 ? 8 : Across;  // how many weights of a row its lanes exchange at once
+  static constexpr uint kQuads = Head / Across / 4;  // of each row of sums, in one thread
+  static constexpr uint kStride = Head / 4 + 1;      // in quads; puts neighbouring lines on different banks
+  static constexpr uint kPiece = 8;                  // how many weights of a row its lanes exchange at once
+  static constexpr uint kWeightStride = kDown + Apart;
 
   using Quad = Pack<float, 4>;
   using Column = Pack<float, High>;
@@ -27,7 +28,7 @@ struct PlainBlocks {
   struct Memory {
     Quad slabs[2][Step * kStride];
     Quad held[Resident ? Slots * Rows * kStride : 1];
-    Column weights[kPiece * (kDown + Apart)];
+    Column weights[kPiece * kWeightStride];
   };
 
   struct Held {
@@ -111,12 +112,12 @@ struct PlainBlocks {
         Column own;
 #pragma unroll
         for (uint i = 0; i < High; ++i) own.v[i] = weights.v[i][piece / Across + j];
-        shared[column(j) * (kDown + Apart)] = own;
+        shared[column(j) * kWeightStride] = own;
       }
       simdgroup_barrier(mem_flags::mem_threadgroup);
 #pragma nounroll
       for (uint first = 0; first < kPiece; first += Unroll) {
-        add_lines(sums, shared + first * (kDown + Apart), &memory.slabs[slab][(piece + first) * kStride + column(0)]);
+        add_lines(sums, shared + first * kWeightStride, &memory.slabs[slab][(piece + first) * kStride + column(0)]);
       }
     }
   }
@@ -138,7 +139,7 @@ struct PlainBlocks {
   static void add_lines(thread Sums& sums, threadgroup const Column* weights, threadgroup const Quad* lines) {
 #pragma unroll
     for (uint line = 0; line < Unroll; ++line) {
-      const Column left = weights[line * (kDown + Apart)];
+      const Column left = weights[line * kWeightStride];
 #pragma unroll
       for (uint q = 0; q < kQuads; ++q) {
         const Quad right = lines[line * kStride + q * Across];

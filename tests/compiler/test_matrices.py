@@ -66,9 +66,7 @@ def test_equal_matrices_go_around_loops_once(first, carried):
     n = 8 if lanes == 8 else 16
     source = f"""
         kernel void f(device float* c, device const int* counts) {{
-          cooperative_matrix<float, {n}, {n}, matrix_use::accumulator> one(1), two({first}), sums, copy;
-          sums = one;
-          copy = {"one" if first == 1 else "two"};
+          cooperative_matrix<float, {n}, {n}, matrix_use::accumulator> sums(1), copy({first});
           for (int i = 0; i < counts[0]; ++i) {{
             for (int j = 0; j < counts[1]; ++j) {{
               sums += copy;
