@@ -5,7 +5,8 @@ find_library(INGOT_ZLIB libz.a REQUIRED)
 find_library(INGOT_ZSTD libzstd.a REQUIRED)
 
 set(home ${CMAKE_BINARY_DIR}/ingotc)
-file(GLOB back_end CONFIGURE_DEPENDS error.cpp driver/*.cpp passes/*.cpp spirv/*.cpp)
+file(GLOB_RECURSE back_end CONFIGURE_DEPENDS *.cpp)
+list(FILTER back_end EXCLUDE REGEX "/frontend/[^/]*$")
 file(GLOB front_end CONFIGURE_DEPENDS frontend/*.cpp)
 file(GLOB_RECURSE stdlib CONFIGURE_DEPENDS stdlib/*)
 

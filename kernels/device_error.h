@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-// Each comment names the code's values. The messages are in runtime/error_reports.cpp.
+// Each comment names the code's values. The messages are in runtime/stream/error_reports.cpp.
 enum class ErrorCode : uint32_t {  // NOLINT(performance-enum-size): the device swaps it atomically
   None,
   IndexOutOfRange,   // index, size, dimension (negative for none)

@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp vulkan/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(ingot SHARED ${sources})
 target_link_libraries(ingot PRIVATE ingot_vulkan_headers Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(ingot PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -11,5 +11,5 @@ set(wrap_wait LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5m
 target_link_options(ingot PRIVATE ${wrap_wait} INTERFACE $<BUILD_INTERFACE:${wrap_wait}>)
 target_precompile_headers(ingot PRIVATE <algorithm> <atomic> <charconv> <chrono> <condition_variable> <deque>
                           <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <shared_mutex> <span>
-                          <string> <thread> <vector> device_state.h stream_state.h)
+                          <string> <thread> <vector> device/device_state.h stream/stream_state.h)
 ingot_own_precompiled_header(ingot)

@@ -1,6 +1,6 @@
 // Metal source and the kernels made from it:
 //
-//   static ShaderLibrary library = ShaderLibrary::builtin("unary.metal");
+//   static ShaderLibrary library = ShaderLibrary::builtin("pointwise/unary.metal");
 //   Kernel& kernel = library.kernel("unary<Exp, float, 4>");
 //
 // Making a library or naming a kernel touches neither the compiler nor a device. What is compiled is cached in memory

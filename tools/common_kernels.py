@@ -17,7 +17,7 @@ import torch
 import transformers
 
 LIST = Path(__file__).parents[1] / "kernels/common.txt"
-HEADER = "# Written by tools/common_kernels.py, the commonest first. runtime/common_kernels.h says what for.\n"
+HEADER = "# Written by tools/common_kernels.py, the commonest first. runtime/shader/common_kernels.h says what for.\n"
 # In a cache entry's key.
 REQUEST = re.compile(rb"/kernels/([\w/]+\.metal)\0-I\0[^\0]+\0-k\0([^\0]+)\0--portable\0--target\0")
 # Their template arguments depend on the device.

@@ -3,7 +3,7 @@
 #include "backend/op.h"
 #include "generated/device/allocator.h"
 #include "runtime/allocator.h"
-#include "runtime/settings.h"
+#include "runtime/os/settings.h"
 
 namespace ingot {
 namespace {

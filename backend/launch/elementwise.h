@@ -1,7 +1,7 @@
 // The host's side of the elementwise engine (kernels/common/elementwise.h). The functor's arguments are the iterator's
 // inputs and then whatever is added here, in order:
 //
-//   const Functor kLeakyRelu("leaky_relu", "activation.metal", "LeakyRelu", kFloats);
+//   const Functor kLeakyRelu("leaky_relu", "pointwise/activation.metal", "LeakyRelu", kFloats);
 //   Elementwise(iter).scalar(slope).run(kLeakyRelu);
 #pragma once
 

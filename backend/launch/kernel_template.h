@@ -1,6 +1,6 @@
 // A kernel template in kernels/, instantiated on demand:
 //
-//   const KernelTemplate kRows("softmax.metal", "softmax_rows");   // at namespace scope
+//   const KernelTemplate kRows("norm/softmax.metal", "softmax_rows");   // at namespace scope
 //   Kernel& kernel = kRows(x.scalar_type(), 4, true, "Log");       // softmax_rows<float, 4, true, Log>
 #pragma once
 

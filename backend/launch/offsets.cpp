@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "kernels/common/offsets.h"
-#include "runtime/settings.h"
+#include "runtime/os/settings.h"
 
 namespace ingot {
 namespace {

@@ -43,10 +43,10 @@ inline RowLaunch plan_rows(const RowShape& shape, int64_t width) {
   } else {
     // Adjacent rows are adjacent in memory, so teams of one read best, if there are enough of them.
     width = 1;
-    constexpr int64_t kLeastPerThread = 8;
-    constexpr int64_t kMostPerThread = 4096;
+    constexpr int64_t kMinPerThread = 8;
+    constexpr int64_t kMaxPerThread = 4096;
     const int64_t wanted = std::clamp(threads_to_fill() / std::max<int64_t>(shape.rows(), 1),
-                                      shape.length / kMostPerThread, shape.length / kLeastPerThread);
+                                      shape.length / kMaxPerThread, shape.length / kMinPerThread);
     team_size = static_cast<uint32_t>(std::min<int64_t>(next_power_of_two(wanted), kTeamGroupSize));
   }
   const RowParams params{static_cast<uint64_t>(shape.rows()), static_cast<uint64_t>(shape.length),

@@ -2,9 +2,9 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "backend/device/context.h"
-#include "backend/engines/tiling.h"
+#include "backend/engines/gemm/tiling.h"
 #include "backend/python/bindings.h"
-#include "runtime/refusals.h"
+#include "runtime/device/refusals.h"
 
 namespace ingot {
 namespace {

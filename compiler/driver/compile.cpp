@@ -10,7 +10,7 @@
 #include "compiler/annotations.h"
 #include "compiler/driver/describe.h"
 #include "compiler/error.h"
-#include "compiler/spirv/emit.h"
+#include "compiler/spirv/emit/emit.h"
 #include "format/read_library.h"
 
 namespace ingot::compiler {

@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "compiler/driver/pipeline.h"
 #include "compiler/frontend/frontend.h"
-#include "compiler/passes/pipeline.h"
 
 namespace ingot::compiler {
 

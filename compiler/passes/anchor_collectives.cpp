@@ -5,7 +5,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/passes/intrinsics.h"
+#include "compiler/ir/intrinsics.h"
 
 namespace ingot::compiler {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "compiler/annotations.h"
 #include "compiler/error.h"
-#include "compiler/passes/intrinsics.h"
+#include "compiler/ir/intrinsics.h"
 
 namespace ingot::compiler {
 namespace {

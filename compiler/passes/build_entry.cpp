@@ -8,8 +8,8 @@
 #include <spirv/unified1/spirv.hpp11>
 
 #include "compiler/annotations.h"
-#include "compiler/passes/intrinsics.h"
-#include "compiler/passes/simd_operations.h"
+#include "compiler/ir/intrinsics.h"
+#include "compiler/ir/simd_operations.h"
 
 namespace ingot::compiler {
 namespace {

@@ -1,7 +1,7 @@
 #include "compiler/passes/choose_width.h"
 
 #include "compiler/error.h"
-#include "compiler/passes/intrinsics.h"
+#include "compiler/ir/intrinsics.h"
 
 namespace ingot::compiler {
 namespace {

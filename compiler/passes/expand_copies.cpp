@@ -6,14 +6,14 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/error.h"
-#include "compiler/passes/find_all.h"
+#include "compiler/ir/find_all.h"
 
 namespace ingot::compiler {
 namespace {
 
 using namespace llvm;
 
-constexpr uint64_t kMostUnrolledPieces = 256;
+constexpr uint64_t kMaxUnrolledPieces = 256;
 
 class Copy {
  public:
@@ -22,7 +22,7 @@ class Copy {
     Align piece = std::min(call.getDestAlign().valueOrOne(), Align(4));
     if (transfer_) piece = std::min(piece, transfer_->getSourceAlign().valueOrOne());
     piece_ = length ? commonAlignment(piece, length->getZExtValue()).value() : 1;
-    if (length && length->getZExtValue() / piece_ <= kMostUnrolledPieces) count_ = length->getZExtValue() / piece_;
+    if (length && length->getZExtValue() / piece_ <= kMaxUnrolledPieces) count_ = length->getZExtValue() / piece_;
   }
 
   void expand() {

@@ -3,7 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/annotations.h"
-#include "compiler/passes/intrinsics.h"
+#include "compiler/ir/intrinsics.h"
 
 namespace ingot::compiler {
 

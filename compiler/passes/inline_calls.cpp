@@ -6,12 +6,12 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/error.h"
+#include "compiler/ir/intrinsics.h"
+#include "compiler/ir/llvm_passes.h"
 #include "compiler/passes/anchor_collectives.h"
 #include "compiler/passes/define_arithmetic.h"
 #include "compiler/passes/expand_copies.h"
-#include "compiler/passes/intrinsics.h"
 #include "compiler/passes/keep_copies_whole.h"
-#include "compiler/passes/llvm_passes.h"
 #include "compiler/passes/remove_recursion.h"
 
 namespace ingot::compiler {

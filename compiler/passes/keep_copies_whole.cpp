@@ -5,7 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/annotations.h"
-#include "compiler/passes/access.h"
+#include "compiler/ir/access.h"
 
 namespace ingot::compiler {
 namespace {

@@ -3,7 +3,7 @@
 #include <spirv/unified1/spirv.hpp11>
 
 #include "compiler/annotations.h"
-#include "compiler/passes/intrinsics.h"
+#include "compiler/ir/intrinsics.h"
 
 namespace ingot::compiler {
 namespace {

@@ -6,8 +6,8 @@
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/Instructions.h>
 
-#include "compiler/passes/find_all.h"
-#include "compiler/passes/intrinsics.h"
+#include "compiler/ir/find_all.h"
+#include "compiler/ir/intrinsics.h"
 
 namespace ingot::compiler {
 namespace {

@@ -5,11 +5,11 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/debug/debug_log.h"
 #include "compiler/error.h"
-#include "compiler/passes/debug_log.h"
-#include "compiler/passes/find_all.h"
-#include "compiler/passes/intrinsics.h"
-#include "compiler/passes/llvm_passes.h"
+#include "compiler/ir/find_all.h"
+#include "compiler/ir/intrinsics.h"
+#include "compiler/ir/llvm_passes.h"
 
 namespace ingot::compiler {
 namespace {
@@ -132,7 +132,7 @@ class Rewriter {
     builder_.SetCurrentDebugLocation(call.getDebugLoc());
     builder_.CreateStore(builder_.getInt32(index), call_site_);
     Value* next = builder_.CreateAdd(load(level_), builder_.getInt32(1));
-    builder_.CreateCondBr(builder_.CreateICmpULT(next, builder_.getInt32(kMostRecursionLevels)), deeper, too_deep);
+    builder_.CreateCondBr(builder_.CreateICmpULT(next, builder_.getInt32(kMaxRecursionLevels)), deeper, too_deep);
 
     builder_.SetInsertPoint(too_deep);
     create_op(builder_, Op::TooDeep, builder_.getVoidTy(), {});
@@ -175,7 +175,7 @@ class Rewriter {
   void give_each_level_its_own(AllocaInst& variable) {
     const uint64_t size = function_.getDataLayout().getTypeAllocSize(variable.getAllocatedType());
     Type* element = ArrayType::get(builder_.getInt8Ty(), alignTo(size, variable.getAlign()));
-    variable.setAllocatedType(ArrayType::get(element, kMostRecursionLevels));
+    variable.setAllocatedType(ArrayType::get(element, kMaxRecursionLevels));
     variable.setMetadata(kLevelsMetadata, MDNode::get(function_.getContext(), {}));
     for (Use* use : to_vector(make_pointer_range(variable.uses()))) {
       builder_.SetInsertPoint(place_of(*use));
@@ -216,7 +216,7 @@ void remove_recursion(Function& function) {
 void report_deep_calls(Function& entry, format::DebugInfo& debug) {
   for (CallInst* call : calls_of(entry, Op::TooDeep)) {
     const format::Check check{source_line(*call),
-                              "recursion passed " + std::to_string(kMostRecursionLevels) + " levels"};
+                              "recursion passed " + std::to_string(kMaxRecursionLevels) + " levels"};
     IRBuilder<> builder(call);
     claim_fault(builder);
     builder.CreateStore(builder.getInt32(number_in(debug.checks, check)),

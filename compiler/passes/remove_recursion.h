@@ -9,7 +9,7 @@
 
 namespace ingot::compiler {
 
-constexpr unsigned kMostRecursionLevels = 32;
+constexpr unsigned kMaxRecursionLevels = 32;
 constexpr llvm::StringLiteral kLevelsMetadata = "ingot.levels";  // marks those arrays
 
 void remove_recursion(llvm::Function& function);

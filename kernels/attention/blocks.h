@@ -16,7 +16,7 @@
 #pragma once
 
 #include "kernels/attention/common.h"
-#include "kernels/matmul/tile_share.h"
+#include "kernels/gemm/tile_share.h"
 
 // The rows of one head, from some row to the last.
 template <typename T>
@@ -62,7 +62,8 @@ struct ScoreBlock {
   }
 };
 
-// Axis y of the grid counts blocks of rows, and x and z heads: see `block_grid` in backend/engines/attention.cpp.
+// Axis y of the grid counts blocks of rows, and x and z heads: see `block_grid` in
+// backend/engines/attention/attention.cpp.
 struct BlockPlace {
   uint batch, head;
 

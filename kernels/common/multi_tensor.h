@@ -1,5 +1,5 @@
-// One launch over lists of tensors. backend/engines/multi_tensor.h builds the table: entry i holds the i-th tensor of
-// each list. Each threadgroup takes one chunk of one entry.
+// One launch over lists of tensors. backend/engines/foreach/multi_tensor.h builds the table: entry i holds the i-th
+// tensor of each list. Each threadgroup takes one chunk of one entry.
 #pragma once
 
 #include "kernels/common/team.h"

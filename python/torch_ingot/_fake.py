@@ -22,7 +22,7 @@ def _attention_gradients(
 
 
 def _as_convolved(result: torch.Tensor | None, image: torch.Tensor, weight: torch.Tensor) -> torch.Tensor | None:
-    """Lays a result out as `result_options` in backend/ops/convolution.cpp does."""
+    """Lays a result out as `result_options` in backend/ops/conv/convolution.cpp does."""
     if result is None or result.dim() == 1:
         return result
     if result.dim() == 3:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "runtime/settings.h"
+#include "runtime/os/settings.h"
 
 namespace ingot::vulkan {
 namespace {

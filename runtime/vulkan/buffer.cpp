@@ -3,7 +3,7 @@
 #include <optional>
 #include <tuple>
 
-#include "runtime/bytes.h"
+#include "runtime/base/bytes.h"
 
 namespace ingot::vulkan {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <type_traits>
 
-#include "runtime/process.h"
+#include "runtime/os/process.h"
 #include "runtime/vulkan/adapter.h"
 
 namespace ingot::vulkan {
@@ -58,7 +58,7 @@ class Context {
   Handle<T> create(VkResult(VKAPI_PTR* function)(VkDevice, const Info*, const VkAllocationCallbacks*, T*),
                    typename Destroyer<T>::Function destroy, const Info& info, const char* action) {
     T handle = VK_NULL_HANDLE;
-    insist([&] { return function(device_, &info, nullptr, &handle); }, action);
+    retry([&] { return function(device_, &info, nullptr, &handle); }, action);
     return own(handle, destroy);
   }
 
@@ -69,7 +69,7 @@ class Context {
   }
   // Checks a call that has no effect if it runs out of memory, and that is then repeated after making room. That
   // submits the open batches, and takes the allocators' locks.
-  void insist(const auto& call, const char* action) {
+  void retry(const auto& call, const char* action) {
     if (const VkResult result = repeat_with_room(call); result < 0) [[unlikely]]
       report(result, action, holder_);
   }

@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "runtime/platform.h"
-#include "runtime/settings.h"
+#include "runtime/os/platform.h"
+#include "runtime/os/settings.h"
 
 namespace ingot::vulkan {
 namespace {

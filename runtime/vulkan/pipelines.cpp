@@ -1,7 +1,7 @@
 #include "runtime/vulkan/pipelines.h"
 
-#include "runtime/bytes.h"
-#include "runtime/disk_cache.h"
+#include "runtime/base/bytes.h"
+#include "runtime/shader/disk_cache.h"
 
 namespace ingot::vulkan {
 namespace {
@@ -70,7 +70,7 @@ Handle<VkPipeline> Pipelines::create(const format::Kernel& kernel, const Special
   info.layout = layout();
 
   VkPipeline pipeline = VK_NULL_HANDLE;
-  context_.insist(
+  context_.retry(
       [&] { return vk.CreateComputePipelines(context_.device(), cache_.get(), 1, &info, nullptr, &pipeline); },
       action.c_str());
   return context_.own(pipeline, vk.DestroyPipeline);

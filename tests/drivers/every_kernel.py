@@ -104,7 +104,9 @@ def rare_ops():
 def kernels_for_true_masks():
     """No op gets as far as these while every mask reads as false."""
     kernels = Path(torch_ingot.__file__).parent
-    library = torch.ingot.compile_shader('#include "nonzero.metal"', include_dirs=[kernels / "kernels", kernels])
+    library = torch.ingot.compile_shader(
+        '#include "indexing/nonzero.metal"', include_dirs=[kernels / "kernels", kernels]
+    )
     for name in "masked_select", "masked_scatter":
         library.kernel(f"{name}<uint, uint>")(ones(64), ones(64), bytes(16), ones(64), ones(64))
 

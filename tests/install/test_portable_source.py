@@ -19,7 +19,7 @@ UNIX_PYTHON = r"\b(import|from) (fcntl|resource|pwd|grp|termios)\b|\bos\.(sched_
             ["backend", "compiler", "format", "include", "runtime"],
             [".cpp", ".h"],
             SYSTEM_HEADER,
-            {"compiler/driver/platform_linux.cpp", "runtime/platform.h", "runtime/platform_linux.cpp"},
+            {"compiler/driver/platform_linux.cpp", "runtime/os/platform.h", "runtime/os/platform_linux.cpp"},
         ),
         (["python"], [".py"], UNIX_PYTHON, {"python/torch_ingot_platform.py"}),
     ],

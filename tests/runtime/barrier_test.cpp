@@ -1,7 +1,7 @@
 #include <bitset>
 #include <random>
 
-#include "runtime/hazards.h"
+#include "runtime/stream/hazards.h"
 #include "tests/runtime/support.h"
 
 namespace ingot::test {

@@ -1,5 +1,5 @@
 #include "format/archive.h"
-#include "runtime/recent.h"
+#include "runtime/base/lru_cache.h"
 #include "tests/runtime/answer.h"
 
 namespace ingot::test {
@@ -56,8 +56,8 @@ TEST(ShaderLibrary, MayEndBeforeItsWork) {
   EXPECT_THAT(result.read(), ElementsAre(3));
 }
 
-TEST(Recent, ForgetsWhatWasUsedLongestAgo) {
-  detail::Recent<int, int, 2> cache;
+TEST(LruCache, ForgetsWhatWasUsedLongestAgo) {
+  detail::LruCache<int, int, 2> cache;
   std::vector<int> made;
   for (const int key : {1, 2, 1, 3, 1, 2}) {
     EXPECT_EQ(*cache.get(key, [&] { return std::make_shared<int>(made.emplace_back(key)); }), key);

@@ -1,4 +1,4 @@
-// The operations that the compiler itself provides (compiler/passes/intrinsics.h), and SPIR-V's numbers for them.
+// The operations that the compiler itself provides (compiler/ir/intrinsics.h), and SPIR-V's numbers for them.
 #ifndef __INGOT_INTRINSICS_H
 #define __INGOT_INTRINSICS_H
 

@@ -1,0 +1,151 @@
+#include "backend/engines/conv/convolution.h"
+
+#include <ATen/OpMathType.h>
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "backend/engines/conv/methods.h"
+#include "backend/engines/gemm/tiling.h"
+#include "backend/launch/axes.h"
+#include "backend/launch/teams.h"
+
+namespace ingot {
+namespace {
+
+const KernelTemplate kJoin("conv/split_k.metal", "convolution_join");
+
+// Filters times channels, up to which most of a tile would be padding.
+constexpr int64_t kLargestSmallGroup = 16;
+
+Correlation whole(const Convolution& convolution, const Tensor& y, const Tensor& w) {
+  Correlation result{y, w.unflatten(0, {convolution.groups, -1}), {}};
+  for (size_t axis = 0; axis < convolution.stride.size(); ++axis) {
+    result.axes.push_back({convolution.stride[axis], convolution.dilation[axis], -convolution.padding[axis]});
+  }
+  return result;
+}
+
+const ConvolutionMethod& choose_method(const Correlation& whole, const Tensor& x) {
+  if (whole.filter_count() * whole.channels() <= kLargestSmallGroup || !x.is_floating_point() ||
+      needs_wide_index(whole.largest_index(x))) {
+    return kDepthwiseConvolution;
+  }
+  return prefers_direct_products() ? kDirectConvolution : kTiledConvolution;
+}
+
+Tensor aligned(const Tensor& bias) {
+  if (!bias.defined() || (bias.is_contiguous() && is_aligned(bias, kWidestAccess))) return bias;
+  return bias.clone(at::MemoryFormat::Contiguous);
+}
+
+// Along an axis, the transpose takes only some taps to each place, and the same ones to places a stride apart. Those
+// places are a phase, which is a convolution of its own with stride 1. Phases that no tap reaches are left out.
+std::vector<Correlation> split_into_phases(const std::vector<Correlation>& parts, int64_t axis, WindowSteps steps) {
+  const int64_t common = std::gcd(steps.stride, steps.dilation);
+  const int64_t tap_step = steps.stride / common;
+  std::vector<Correlation> phases;
+  for (const Correlation& part : parts) {
+    for (int64_t tap = 0; tap < std::min(tap_step, part.filters.size(3 + axis)); ++tap) {
+      const int64_t reach = steps.origin + (tap * steps.dilation);
+      const int64_t place = ((reach % steps.stride) + steps.stride) % steps.stride;
+      if (place >= part.out.size(2 + axis)) continue;
+      Correlation& phase = phases.emplace_back(part);
+      if (steps.stride > 1) {
+        phase.out = part.out.slice(2 + axis, place, std::nullopt, steps.stride);
+        phase.filters = part.filters.slice(3 + axis, tap, std::nullopt, tap_step);
+      }
+      phase.axes.push_back({1, -steps.dilation / common, (place - reach) / steps.stride});
+    }
+  }
+  return phases;
+}
+
+void fill_with_bias(const Tensor& x, const Tensor& bias) {
+  bias.defined() ? x.movedim(1, -1).copy_(bias) : x.zero_();
+}
+
+}  // namespace
+
+int64_t Correlation::largest_index(const Tensor& source) const {
+  // Tiles pad each group's channels to at most this.
+  const auto padded = [](int64_t count) { return count + kPartialRowUnit; };
+  const int64_t widest = padded(std::max(channels(), filter_count()));
+  int64_t largest = std::max({pixels(), source.numel() / source.size(1), std::max(groups(), taps()) * widest});
+  for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
+    const auto& [stride, dilation, origin] = axes[axis];
+    largest = std::max(largest, source.size(2 + axis) + std::abs(origin) + (out.size(2 + axis) * stride) +
+                                    (filters.size(3 + axis) * std::abs(dilation)));
+  }
+  return largest;
+}
+
+Tensor empty_splits(const Tensor& out, int64_t splits, bool planar) {
+  at::DimVector sizes((planar ? out : out.movedim(1, -1)).sizes());
+  sizes.insert(sizes.begin(), splits);
+  const Tensor partials = at::empty(sizes, out.options().dtype(at::toOpMathType(out.scalar_type())));
+  return planar ? partials : partials.movedim(-1, 2);
+}
+
+void join_splits(const Tensor& out, const Tensor& partials, const Tensor& bias) {
+  constexpr int64_t kSplitsPerLane = 8;
+  Axes axes;
+  for (int64_t axis = 0; axis < out.dim(); ++axis) {
+    axes.push_back(
+        {out.size(axis), {partials.stride(axis + 1), out.stride(axis), bias.defined() && axis == 1 ? 1 : 0}});
+  }
+  simplify(axes);
+  const int64_t splits = partials.size(0);
+  // Lanes that share an element read far apart, so they do it only where the device would be idle.
+  const int64_t wanted = std::min(ceil_div(splits, kSplitsPerLane), ceil_div(threads_to_fill(), out.numel()));
+  const int64_t lanes = std::min(next_power_of_two(wanted), simd_width());
+  with_index_type(std::max(spanned_elements(partials), spanned_elements(out)), [&]<class Index>(Index) {
+    const StridedOffsets offsets = offsets_of(axes, 3, sizeof(Index) == 8);
+    const JoinParams<Index> params{static_cast<Index>(out.numel()), static_cast<Index>(splits),
+                                   static_cast<Index>(partials.stride(0)), static_cast<Index>(lanes)};
+    launch(kJoin(out.scalar_type(), offsets.index_type(), offsets.rank()), team_grid(out.numel(), lanes), writes(out),
+           reads(partials), reads(bias), params, offsets.operand());
+  });
+}
+
+Tensor as_split_filters(const Tensor& partials, const Tensor& filters, int64_t channels) {
+  at::DimVector sizes{partials.size(1)};
+  sizes.append(filters.sizes().begin(), filters.sizes().end());
+  at::DimVector strides{partials.stride(1), partials.stride(0), partials.stride(2), 1};
+  strides.resize(sizes.size());
+  for (size_t axis = sizes.size() - 1; axis > 3; --axis) {
+    strides[axis] = channels;
+    channels *= sizes[axis];
+  }
+  return partials.as_strided(sizes, strides);
+}
+
+void Convolution::forward(const Tensor& y, const Tensor& x, const Tensor& w, const Tensor& bias) const {
+  const Correlation all = whole(*this, y, w);
+  choose_method(all, x).correlate({&all, 1}, x, aligned(bias));
+}
+
+void Convolution::transpose(const Tensor& x, const Tensor& y, const Tensor& w, const Tensor& bias) const {
+  const Correlation all = whole(*this, y, w);
+  const ConvolutionMethod& method = choose_method(all, x);
+  // Within a plane, a phase's elements lie apart. With the channels last they are whole rows.
+  const bool staged =
+      &method == &kTiledConvolution && c10::multiply_integers(stride) > 1 && !x.movedim(1, -1).is_contiguous();
+  const Tensor out = staged ? at::empty(x.movedim(1, -1).sizes(), x.options()).movedim(-1, 1) : x;
+
+  std::vector<Correlation> phases{{out, all.filters.transpose(1, 2), {}}};
+  for (int64_t axis = 0; axis < std::ssize(all.axes); ++axis) phases = split_into_phases(phases, axis, all.axes[axis]);
+  int64_t reached = 0;
+  for (const Correlation& phase : phases) reached += phase.out.numel();
+  if (reached < out.numel()) fill_with_bias(out, bias);
+  if (reached > 0) method.correlate(phases, y, aligned(bias));
+  if (staged) x.copy_(out);
+}
+
+void Convolution::weight_gradient(const Tensor& w, const Tensor& x, const Tensor& y) const {
+  const Correlation all = whole(*this, y, w);
+  choose_method(all, x).weight_gradient(all, x);
+}
+
+}  // namespace ingot

@@ -1,0 +1,196 @@
+#include "backend/engines/gemm/matmul.h"
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/OpMathType.h>
+#include <ATen/ops/empty.h>
+
+#include "backend/engines/gemm/matmul_plan.h"
+#include "backend/launch/dtypes.h"
+#include "backend/launch/scalar_bytes.h"
+#include "kernels/gemm/params.h"
+
+namespace ingot {
+namespace {
+
+const KernelTemplate kJoin("gemm/split_k.metal", "matmul_join");
+
+constexpr int64_t kLimit = INT32_MAX;  // of a size or a stride within one matrix
+
+// A matrix or a batch, perhaps transposed, without the cost of making a view.
+struct Matrices {
+  Tensor tensor;
+  int64_t rows = 0, columns = 0;
+  int64_t batch_stride = 0, row_stride = 0, column_stride = 0;
+
+  Matrices() = default;
+  explicit Matrices(const Tensor& source) : Matrices(source, source.size(-2), source.size(-1)) {}
+  // The stride of an axis of one element is arbitrary, and 0 broadcasts it.
+  Matrices(const Tensor& source, int64_t rows, int64_t columns) : tensor(source), rows(rows), columns(columns) {
+    const auto stride = [&](int64_t axis) {
+      return source.dim() >= -axis && source.size(axis) > 1 ? source.stride(axis) : 0;
+    };
+    batch_stride = stride(-3);
+    row_stride = stride(-2);
+    column_stride = stride(-1);
+  }
+
+  void transpose() {
+    std::swap(rows, columns);
+    std::swap(row_stride, column_stride);
+  }
+  bool is_row_major() const { return column_stride == 1 || (columns <= 1 && (row_stride != 1 || rows <= 1)); }
+  bool is_column_major() const { return row_stride == 1 || rows <= 1; }
+  bool has_small_strides() const { return row_stride <= kLimit && column_stride <= kLimit; }
+  bool is_usable() const { return (is_row_major() || is_column_major()) && has_small_strides(); }
+  MatrixStrides strides() const {
+    return {static_cast<uint64_t>(batch_stride), static_cast<uint32_t>(row_stride),
+            static_cast<uint32_t>(column_stride)};
+  }
+
+  bool is_whole_vectors(int64_t elements) const { return elements * tensor.element_size() % 16 == 0; }
+  bool is_wide() const {
+    return is_aligned(tensor, 16) && is_whole_vectors(batch_stride) &&
+           (is_row_major() ? is_whole_vectors(row_stride) && is_whole_vectors(columns)
+                           : is_whole_vectors(column_stride) && is_whole_vectors(rows));
+  }
+};
+
+Matrices operand(const Tensor& tensor) {
+  Matrices matrices(tensor.is_conj() ? tensor.resolve_conj() : tensor);
+  if (matrices.is_usable()) return matrices;
+  return Matrices(matrices.tensor.contiguous());
+}
+
+struct Product {
+  Matrices a, b, c, addend;
+  int64_t batch;
+  Precision precision = Precision::Highest;
+
+  // (a x b)' = b' x a'
+  void transpose() {
+    std::swap(a, b);
+    for (Matrices* matrices : {&a, &b, &c, &addend}) matrices->transpose();
+  }
+
+  // Kernels write along rows, and those for vectors take them on the left.
+  void orient() {
+    if (c.columns > 1 ? c.column_stride != 1 : c.row_stride == 1) transpose();
+  }
+
+  MatmulProblem problem() const {
+    return {.dtype = a.tensor.scalar_type(),
+            .result = c.tensor.scalar_type(),
+            .precision = precision,
+            .shape = {batch, c.rows, c.columns, a.columns, !a.is_wide() || !b.is_wide()},
+            .a = {a.is_row_major(), a.is_wide()},
+            .b = {b.is_row_major(), b.is_wide()}};
+  }
+};
+
+void run_plan(const Product& product, const MatmulProblem& problem, const MatmulPlan& plan, const Scalar& alpha,
+              const Scalar& beta) {
+  const ProductShape& shape = problem.shape;
+  const ScalarType sum_dtype = at::toOpMathType(problem.dtype);
+  const ScalarBytes alpha_bytes(shape.k > 0 ? alpha : 0, sum_dtype);
+  const ScalarBytes beta_bytes(beta, sum_dtype);
+  const auto factor = [&](const ScalarBytes& value) { return bytes(value.data(), c10::elementSize(sum_dtype)); };
+  const MatmulParams params{.a = product.a.strides(),
+                            .b = product.b.strides(),
+                            .c = product.c.strides(),
+                            .addend = product.addend.strides(),
+                            .m = static_cast<uint32_t>(shape.m),
+                            .n = static_cast<uint32_t>(shape.n),
+                            .k = static_cast<uint32_t>(shape.k),
+                            .splits = static_cast<uint32_t>(plan.split.count),
+                            .k_per_split = static_cast<uint32_t>(plan.split.terms)};
+  const Grid grid = threadgroups({plan.tiles, shape.batch * plan.split.count}, {plan.threads});
+  if (plan.split.count == 1) {
+    launch(*plan.kernel, grid, writes(product.c.tensor), reads(product.a.tensor), reads(product.b.tensor),
+           reads(product.addend.tensor), params, factor(alpha_bytes), factor(beta_bytes));
+    return;
+  }
+
+  const int64_t size = shape.m * shape.n;
+  const Tensor partials =
+      at::empty({shape.batch * plan.split.count * size}, product.c.tensor.options().dtype(sum_dtype));
+  MatmulParams partial_params = params;
+  partial_params.c = {static_cast<uint64_t>(size), params.n, 1};
+  launch(*plan.kernel, grid, writes(partials), reads(product.a.tensor), reads(product.b.tensor), Span{}, partial_params,
+         factor(ScalarBytes(1, sum_dtype)), factor(beta_bytes));
+  launch(kJoin(problem.result), threads({shape.n, shape.m, shape.batch}), writes(product.c.tensor), reads(partials),
+         reads(product.addend.tensor), params, factor(alpha_bytes), factor(beta_bytes));
+}
+
+void run(const Product& product, const Scalar& alpha, const Scalar& beta) {
+  const MatmulProblem problem = product.problem();
+  // A trial leaves the result alone, since that may also be the addend.
+  Tensor scratch;
+  const MatmulPlan plan = plan_matmul(problem, [&](const MatmulPlan& tried) {
+    const Matrices& c = product.c;
+    if (!scratch.defined()) scratch = at::empty({product.batch, c.rows, c.columns}, c.tensor.options());
+    Product trial = product;
+    trial.c = Matrices(scratch);
+    run_plan(trial, problem, tried, alpha, beta);
+  });
+  run_plan(product, problem, plan, alpha, beta);
+}
+
+bool overlaps(const Tensor& out, const Tensor& input) {
+  return out.is_alias_of(input) && at::get_overlap_status(out, input) != at::MemOverlapStatus::No;
+}
+
+void check_inputs(const char* op, ScalarType dtype, const Tensor& a, const Tensor& b, const Tensor& addend = {}) {
+  for (const Tensor* input : {&a, &b, &addend}) {
+    TORCH_CHECK(!input->defined() || input->scalar_type() == dtype, op,
+                ": expected all tensors to have the same dtype, but got ", input->scalar_type(), " and ", dtype);
+  }
+  check_dtype(op, dtype, kNumbers);
+  TORCH_CHECK(std::max({a.size(-2), b.size(-1), a.size(-1)}) <= kLimit, op,
+              ": a side of a matrix must have fewer than 2^31 elements");
+}
+
+}  // namespace
+
+void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend,
+            const Scalar& alpha, const Scalar& beta, Precision precision) {
+  check_inputs(op, out.scalar_type(), a, b, addend);
+  at::assert_no_internal_overlap(out);
+  if (out.numel() == 0) return;
+  const int64_t m = out.size(-2);
+  const int64_t n = out.size(-1);
+
+  Product product{operand(a), operand(b), Matrices(out), {}, out.dim() == 3 ? out.size(0) : 1, precision};
+  bool in_place = product.c.is_usable() && !out.is_conj() && !overlaps(out, a) && !overlaps(out, b);
+  if (addend.defined() && !beta.equal(0)) {
+    product.addend = Matrices(addend.is_conj() ? addend.resolve_conj() : addend, m, n);
+    if (!product.addend.has_small_strides()) product.addend = Matrices(product.addend.tensor.contiguous(), m, n);
+    in_place = in_place && (out.is_same(addend) || !overlaps(out, addend));
+  }
+  if (!in_place) product.c = Matrices(at::empty(out.sizes(), out.options()));
+  product.orient();
+  run(product, alpha, beta);
+  if (!in_place) out.copy_(product.c.tensor);
+}
+
+Tensor unrounded_product(const char* op, const Tensor& a, const Tensor& b, const Scalar& alpha) {
+  check_inputs(op, a.scalar_type(), a, b);
+  at::DimVector sizes(a.sizes());
+  sizes.back() = b.size(-1);
+  Tensor out = at::empty(sizes, a.options().dtype(at::toOpMathType(a.scalar_type())));
+  if (out.numel() == 0) return out;
+  Product product{operand(a), operand(b), Matrices(out), {}, out.dim() == 3 ? out.size(0) : 1};
+  product.orient();
+  run(product, alpha, 0);
+  return out;
+}
+
+void subtract_product(const Tensor& c, const Tensor& a, const Tensor& b) {
+  if (c.numel() == 0) return;
+  const Matrices target(c);
+  if (!target.is_usable()) return matmul("addmm", c, a, b, c, -1, 1);
+  Product product{operand(a), operand(b), target, target, c.dim() == 3 ? c.size(0) : 1};
+  product.orient();
+  run(product, -1, 1);
+}
+
+}  // namespace ingot

@@ -1,0 +1,19 @@
+// The engine behind every matrix product.
+#pragma once
+
+#include "backend/engines/gemm/tiling.h"
+
+namespace ingot {
+
+// out = alpha * (a x b) + beta * addend, for matrices or for batches of them. The shapes have been checked. The addend
+// may be undefined, broadcasts, and is not read when beta is 0.
+void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend = {},
+            const Scalar& alpha = 1, const Scalar& beta = 0, Precision precision = Precision::Highest);
+
+// alpha * (a x b) in the dtype that it is summed in: float, for halves. The shapes have been checked.
+Tensor unrounded_product(const char* op, const Tensor& a, const Tensor& b, const Scalar& alpha);
+
+// c -= a x b, for blocks that may interleave in one storage. The caller knows that c shares no element with a or b.
+void subtract_product(const Tensor& c, const Tensor& a, const Tensor& b);
+
+}  // namespace ingot

@@ -1,0 +1,53 @@
+#include "compiler/spirv/legalize/refine_division.h"
+
+#include <llvm/IR/InstIterator.h>
+
+#include "compiler/ir/intrinsics.h"
+
+namespace ingot::compiler {
+namespace {
+
+using namespace llvm;
+
+Value* refined_quotient(IRBuilderBase& builder, Value* a, Value* b) {
+  Type* type = builder.getFloatTy();
+  const auto number = [&](double value) { return ConstantFP::get(type, value); };
+  const auto magnitude = [&](Value* value) { return builder.CreateUnaryIntrinsic(Intrinsic::fabs, value); };
+  const auto fma = [&](Value* x, Value* y, Value* z) {
+    return builder.CreateIntrinsic(type, Intrinsic::fma, {x, y, z});
+  };
+
+  // Scaling both keeps the reciprocal and the residual within the normal range.
+  Value* is_huge = builder.CreateFCmpOGT(magnitude(b), number(0x1p126));
+  Value* is_tiny =
+      builder.CreateAnd(builder.CreateFCmpOLT(builder.CreateMinNum(magnitude(a), magnitude(b)), number(0x1p-64)),
+                        builder.CreateFCmpOLT(builder.CreateMaxNum(magnitude(a), magnitude(b)), number(0x1p64)));
+  Value* scale = builder.CreateSelect(is_huge, number(0.25), builder.CreateSelect(is_tiny, number(0x1p48), number(1)));
+  a = builder.CreateFMul(a, scale);
+  b = builder.CreateFMul(b, scale);
+
+  Value* minus_b = builder.CreateFNeg(b);
+  Value* estimate = create_op(builder, Op::Divide, type, {number(1), b});
+  Value* reciprocal = fma(fma(minus_b, estimate, number(1)), estimate, estimate);
+  Value* rough = builder.CreateFMul(a, estimate);
+  Value* residual = fma(minus_b, rough, a);
+  // Zeros, infinities and NaN leave a residual that is zero or not finite, and are right as they are.
+  Value* can_improve = builder.CreateAnd(builder.CreateFCmpONE(residual, number(0)),
+                                         builder.CreateFCmpOLT(magnitude(residual), ConstantFP::getInfinity(type)));
+  return builder.CreateSelect(can_improve, fma(residual, reciprocal, rough), rough);
+}
+
+}  // namespace
+
+void refine_division(Function& function) {
+  for (Instruction& division : make_early_inc_range(instructions(function))) {
+    if (division.getOpcode() != Instruction::FDiv || division.getType()->isDoubleTy()) continue;
+    IRBuilder<> builder(&division);
+    Value* a = builder.CreateFPExt(division.getOperand(0), builder.getFloatTy());
+    Value* b = builder.CreateFPExt(division.getOperand(1), builder.getFloatTy());
+    division.replaceAllUsesWith(builder.CreateFPTrunc(refined_quotient(builder, a, b), division.getType()));
+    division.eraseFromParent();
+  }
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,92 @@
+// Parameters of the convolution kernels. Forwards, they all compute
+//
+//   out[image, filter, place] = bias[filter] + the sum over taps and channels of
+//       source[image, channel, origin + place * stride + tap * dilation] * filters[filter, channel, tap]
+//
+// within each group. A pixel is an image and a place in it. Axis 0 is the innermost, and `channels` and `filters`
+// count those of one group.
+#pragma once
+
+#include "kernels/common/divider.h"
+
+namespace ingot {
+
+enum : uint32_t { kMaxWindowAxes = 3 };
+
+// `dilation` and `origin` may be negative. They wrap around, so one comparison with `size` finds the padding.
+template <typename Index>
+struct WindowAxis {
+  Divider<Index> places;
+  Divider<Index> taps;
+  Index size;  // of the source
+  Index stride;
+  Index dilation;
+  Index origin;
+};
+
+// In elements. Filters have them too, with a filter for an image.
+template <typename Index>
+struct ImageStrides {
+  Index image;
+  Index channel;
+  Index axes[kMaxWindowAxes];
+};
+
+struct TiledConvolutionParams {
+  Divider<uint32_t> channels;  // with their padding, as are the next two
+  uint32_t terms;              // taps times channels
+  uint32_t filters;
+  Divider<uint32_t> places;  // in an image
+  uint32_t pixels, source_pixels;
+  uint32_t groups;
+  uint32_t splits;
+  uint32_t split_length;
+  ImageStrides<uint32_t> out;  // in pixels, for a result with its channels last
+};
+
+enum : uint32_t {
+  kPartialRowUnit = 8,  // rows of the tiles' weight gradient are padded to a multiple of this
+  kDirectFilters = 16,  // that a thread of the direct kernels sums
+  kDepthwiseTaps = 4,   // neighbours that a thread of the depthwise kernels reads at once
+};
+
+struct DirectConvolutionParams {
+  ImageStrides<uint64_t> source, out, weights;
+  uint64_t group_stride;  // of the weights
+  uint64_t split_stride;  // of `out`, forwards
+  uint32_t channels, filters, taps, pixels;
+  uint32_t splits;
+  uint32_t split_length;
+};
+
+// A thread owns a pack of neighbouring sums. Forwards there is one for each filter of every group, and in the weight
+// gradient one for each of their channels too.
+template <typename Index>
+struct DepthwiseParams {
+  ImageStrides<Index> source, out;
+  Divider<Index> channels, filters;
+  Index sums;
+  Index taps;
+  Index pixels;
+  Divider<Index> inner;  // the pixels or the packs, whichever neighbouring threads step through
+  Index teams;
+  Index packs_are_inner;
+};
+
+// How the depthwise weight gradient is shared out. A run is `kDepthwiseTaps` taps of a row.
+template <typename Index>
+struct DepthwiseSplit {
+  Divider<Index> runs_in_row, runs;
+  Index length;
+  Index lanes;
+};
+
+template <typename Index>
+struct JoinParams {
+  Index count;
+  Index splits;
+  Index split_stride;
+  Index lanes;
+};
+
+}  // namespace ingot

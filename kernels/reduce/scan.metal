@@ -1,0 +1,149 @@
+// The scan engine: inclusive prefixes of a reduction from reduce_ops.h.
+//
+// Threadgroups cannot rely on one another to make progress, so none waits for another. Each chunk but the first starts
+// from a carry that earlier launches computed: `carries` is [outer, chunks - 1, inner]. The output may be the input.
+
+#include "kernels/common/team.h"
+#include "kernels/reduce/reduce_ops.h"
+#include "kernels/reduce/scan_params.h"
+
+// A reducer that picks an element, as for cummax, gives its index too, and each of its carries has one.
+template <typename Op>
+struct Scanner : Op {
+  using T = typename Op::Input;
+  using Total = typename Op::Accumulator;
+  static constexpr bool kPicks = kSame<Total, Candidate<compared_t<T>>>;
+  using Carry = select_t<kPicks, T, total_t<T>>;
+
+  Total resume(device const Carry* carries, device const long* indices, ulong at) const {
+    if constexpr (kPicks) {
+      return this->lift(load(carries + at), indices[at]);
+    } else {
+      return Total{total_t<T>(carries[at])};
+    }
+  }
+  T value(Total total) const {
+    if constexpr (kPicks) {
+      return this->second(total);
+    } else {
+      return this->result(total);
+    }
+  }
+  template <int N>
+  void store(device T* output, device long* indices, ulong at, thread const Total* totals) const {
+    Pack<T, N> values;
+#pragma unroll
+    for (int k = 0; k < N; ++k) values.v[k] = value(totals[k]);
+    store_pack<N>(output + at, values);
+    if constexpr (kPicks) {
+      Pack<long, N> picked;
+#pragma unroll
+      for (int k = 0; k < N; ++k) picked.v[k] = totals[k].index;
+      store_pack<N>(indices + at, picked);
+    }
+  }
+};
+
+// A team of at most one SIMD group scans a chunk, without barriers. Width > 1 needs aligned tensors; chunks may still
+// begin and end inside a pack.
+template <template <typename...> class Reducer, typename T, int Width, typename Index>
+kernel void scan_rows(device const T* input, device T* output, device long* indices,
+                      device const typename Scanner<Reducer<T, T>>::Carry* carries, device const long* carry_indices,
+                      constant ScanParams& params, uint3 group [[threadgroup_position_in_grid]],
+                      uint tid [[thread_index_in_threadgroup]]) {
+  using Total = typename Reducer<T, T>::Accumulator;
+  const Scanner<Reducer<T, T>> op{};
+  const Team<Index> team = join_team<Index>(params.team_size, group, tid);
+  const bool active = team.index < Index(params.workers);
+  const Index row = team.index / params.chunks;
+  const Index chunk = team.index % params.chunks;
+  const Index skipped = chunk * Index(params.chunk_length);
+  const Index begin = active ? row * Index(params.length) + skipped : 0;
+  const Index end = active ? begin + min(Index(params.chunk_length), Index(params.length) - skipped) : 0;
+  const auto is_inside = [&](Index at, Index count) { return at >= begin && at + count <= end; };
+  const auto fetch = [&](Index at) {
+    if (is_inside(at, Width)) return load_pack<Width>(input + at);
+    Pack<T, Width> pack;
+#pragma unroll
+    for (int k = 0; k < Width; ++k) pack.v[k] = is_inside(at + k, 1) ? load(input + at + k) : op.value(op.identity());
+    return pack;
+  };
+
+  Total carry = op.identity();
+  if (active && chunk > 0) carry = op.resume(carries, carry_indices, row * (params.chunks - 1) + chunk - 1);
+  const uint last_lane = (team.first + team.size - 1) % simd_width();
+  const Index step = team.size * Width;
+  Index at = begin / Width * Width + team.member * Width;
+  Pack<T, Width> next = fetch(at);
+  // Every team takes the same number of rounds, so that the shuffles are uniform.
+  const bool ragged = (params.length | params.chunk_length) % Width != 0;
+  for (Index done = 0; done < Index(params.chunk_length) + (ragged ? Width - 1 : 0); done += step, at += step) {
+    const long position = long(at) - long(begin - skipped);
+    Total prefixes[Width];
+    prefixes[0] = op.lift(next.v[0], position);
+#pragma unroll
+    for (int k = 1; k < Width; ++k) prefixes[k] = op.combine(prefixes[k - 1], op.lift(next.v[k], position + k));
+    next = fetch(at + step);
+
+    Total through = prefixes[Width - 1];
+#pragma unroll
+    for (uint distance = 1; distance < 64; distance *= 2) {
+      if (distance < simd_width() && distance < team.size) {
+        const Total lower = shuffle_words(through, [=](uint word) { return simd_shuffle_up(word, distance); });
+        if (team.member >= distance) through = op.combine(lower, through);
+      }
+    }
+    const Total lower = shuffle_words(through, [](uint word) { return simd_shuffle_up(word, 1); });
+    const Total before = team.member == 0 ? carry : op.combine(carry, lower);
+    carry = op.combine(carry, shuffle_words(through, [=](uint word) { return simd_shuffle(word, last_lane); }));
+
+#pragma unroll
+    for (int k = 0; k < Width; ++k) prefixes[k] = op.combine(before, prefixes[k]);
+    if (is_inside(at, Width)) {
+      op.template store<Width>(output, indices, at, prefixes);
+    } else {
+#pragma unroll
+      for (int k = 0; k < Width; ++k) {
+        if (is_inside(at + k, 1)) op.template store<1>(output, indices, at + k, prefixes + k);
+      }
+    }
+  }
+}
+
+// A thread scans a chunk of Width adjacent columns.
+template <template <typename...> class Reducer, typename T, int Width, typename Index>
+kernel void scan_columns(device const T* input, device T* output, device long* indices,
+                         device const typename Scanner<Reducer<T, T>>::Carry* carries, device const long* carry_indices,
+                         constant ScanParams& params, uint3 group [[threadgroup_position_in_grid]],
+                         uint tid [[thread_index_in_threadgroup]]) {
+  constexpr int kAhead = 4;
+  const Scanner<Reducer<T, T>> op{};
+  const Index worker = flat_group<Index>(group) * kTeamGroupSize + tid;
+  if (worker >= Index(params.workers)) return;
+  const Index inner = params.inner;
+  const Index column = worker % (inner / Width) * Width;
+  const Index chunk = worker / (inner / Width) % params.chunks;
+  const Index outer = worker / (inner / Width) / params.chunks;
+  const Index skipped = chunk * Index(params.chunk_length);
+  const Index count = min(Index(params.chunk_length), Index(params.length) - skipped);
+  const Index begin = (outer * Index(params.length) + skipped) * inner + column;
+  const Index carried = (outer * (params.chunks - 1) + chunk - 1) * inner + column;
+
+  typename Reducer<T, T>::Accumulator totals[Width];
+#pragma unroll
+  for (int k = 0; k < Width; ++k) {
+    totals[k] = op.identity();
+    if (chunk > 0) totals[k] = op.resume(carries, carry_indices, carried + k);
+  }
+  for (Index i = 0; i < count; i += kAhead) {
+    Pack<T, Width> packs[kAhead];
+#pragma unroll
+    for (int j = 0; j < kAhead; ++j) packs[j] = load_pack<Width>(input + begin + min(i + j, count - 1) * inner);
+#pragma unroll
+    for (int j = 0; j < kAhead; ++j) {
+#pragma unroll
+      for (int k = 0; k < Width; ++k) totals[k] = op.combine(totals[k], op.lift(packs[j].v[k], skipped + i + j));
+      if (i + j < count) op.template store<Width>(output, indices, begin + (i + j) * inner, totals);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+#include "runtime/memory/block_pool.h"
+
+#include <utility>
+
+namespace ingot::detail {
+
+Block* BlockPool::take(uint64_t size, uint64_t least_rest) {
+  const auto found = free_.lower_bound({size, 0, nullptr});
+  if (found == free_.end()) return give_back_waiting() ? take(size, least_rest) : nullptr;
+  Block* block = found->block;
+  unlist(block);
+  return carve(block, size, least_rest);
+}
+
+Block* BlockPool::take_from(Segment& segment, uint64_t size, uint64_t least_rest) {
+  segment.pool = this;
+  segment.first = new_block(segment, segment.buffer->span().address, segment.buffer->span().size);
+  return carve(segment.first, size, least_rest);
+}
+
+Block* BlockPool::carve(Block* block, uint64_t size, uint64_t least_rest) {
+  if (block->size - size >= least_rest) {
+    Block* rest = new_block(*block->segment, block->span.address + size, block->size - size);
+    rest->before = block;
+    rest->after = std::exchange(block->after, rest);
+    if (rest->after != nullptr) rest->after->before = rest;
+    block->size = size;
+    list(rest);
+  }
+  block->status = Block::Status::Live;
+  return block;
+}
+
+void BlockPool::give_back(Block* block) {
+  if (block->after != nullptr && block->after->status == Block::Status::Free) {
+    unlist(block->after);
+    absorb_next(block);
+  }
+  if (block->before != nullptr && block->before->status == Block::Status::Free) {
+    block = block->before;
+    unlist(block);
+    absorb_next(block);
+  }
+  list(block);
+}
+
+void BlockPool::give_back_soon(Block* block) {
+  constexpr uint64_t kLargestWaiting = 32 << 10;
+  if (block->size <= kLargestWaiting) block = std::exchange(waiting_.at(oldest_waiting_++ % waiting_.size()), block);
+  if (block != nullptr) give_back(block);
+}
+
+bool BlockPool::give_back_waiting() {
+  bool any = false;
+  for (Block*& block : waiting_) {
+    if (block == nullptr) continue;
+    give_back(std::exchange(block, nullptr));
+    any = true;
+  }
+  return any;
+}
+
+void BlockPool::forget(Segment& unused) {
+  unlist(unused.first);
+  unused.first->after = std::exchange(spare_, unused.first);
+}
+
+Block* BlockPool::new_block(Segment& segment, uint64_t address, uint64_t size) {
+  if (spare_ == nullptr) {
+    std::set<FreeBlock> source = {FreeBlock{}};
+    spare_ = blocks_.emplace_back(std::make_unique<Block>()).get();
+    spare_->node = source.extract(source.begin());
+  }
+  Block* block = std::exchange(spare_, spare_->after);
+  block->span.address = address;
+  block->size = size;
+  block->segment = &segment;
+  block->before = block->after = nullptr;
+  return block;
+}
+
+void BlockPool::absorb_next(Block* block) {
+  Block* next = block->after;
+  block->size += next->size;
+  block->after = next->after;
+  if (block->after != nullptr) block->after->before = block;
+  next->after = std::exchange(spare_, next);
+}
+
+void BlockPool::list(Block* block) {
+  block->status = Block::Status::Free;
+  block->node.value() = {block->size, block->span.address, block};
+  block->position = free_.insert(std::move(block->node)).position;
+}
+
+}  // namespace ingot::detail

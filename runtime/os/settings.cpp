@@ -1,0 +1,116 @@
+#include "runtime/os/settings.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "runtime/os/platform.h"
+
+namespace ingot::detail {
+namespace {
+
+std::optional<std::string_view> variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets variables
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+std::vector<std::string_view> split_list(std::string_view text) {
+  std::vector<std::string_view> items;
+  while (!text.empty()) {
+    const std::string_view item = text.substr(0, text.find_first_of(", "));
+    text.remove_prefix(std::min(text.size(), item.size() + 1));
+    if (!item.empty()) items.push_back(item);
+  }
+  return items;
+}
+
+template <class T>
+bool parse_number(std::string_view text, T& number) {
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
+  return result.ec == std::errc() && result.ptr == text.data() + text.size();
+}
+
+format::Feature masked_feature(std::string_view item) {
+  for (size_t i = 0; i < format::kFeatureNames.size(); ++i) {
+    if (item.starts_with("no-") && item.substr(3) == format::kFeatureNames.at(i)) {
+      return static_cast<format::Feature>(i);
+    }
+  }
+  throw std::invalid_argument("INGOT_DEBUG has the unknown item '" + std::string(item) +
+                              "'; the items are barriers, separate, poison, validate, checked, wide-indices, "
+                              "gpu-matmul, opaque-pointers, no-large-groups and no-FEATURE");
+}
+
+DebugOptions parse_debug_options() {
+  DebugOptions options;
+  for (const std::string_view item : split_list(variable("INGOT_DEBUG").value_or(""))) {
+    if (item == "barriers") {
+      options.barriers = true;
+    } else if (item == "separate") {
+      options.separate = true;
+    } else if (item == "poison") {
+      options.poison = true;
+    } else if (item == "validate") {
+      options.validate = true;
+    } else if (item == "checked") {
+      options.checked = true;
+    } else if (item == "wide-indices") {
+      options.wide_indices = true;
+    } else if (item == "gpu-matmul") {
+      options.gpu_matmul = true;
+    } else if (item == "opaque-pointers") {
+      options.opaque_pointers = true;
+    } else if (item == "no-large-groups") {
+      options.small_groups = true;
+    } else {
+      options.masked.push_back(masked_feature(item));
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+CompileLimits compile_limits() {
+  CompileLimits limits;
+  for (const std::string_view item : split_list(variable("INGOT_COMPILE_LIMITS").value_or(""))) {
+    const auto read = [&](std::string_view unit, uint32_t& limit) {
+      return item.ends_with(unit) && parse_number(item.substr(0, item.size() - unit.size()), limit);
+    };
+    if (!read("s", limits.seconds) && !read("MiB", limits.mebibytes)) {
+      throw std::invalid_argument("INGOT_COMPILE_LIMITS has the unknown item '" + std::string(item) +
+                                  "'; write it like 600s,8192MiB");
+    }
+  }
+  return limits;
+}
+
+const DebugOptions& debug_options() {
+  static const auto* options = new DebugOptions(parse_debug_options());
+  return *options;
+}
+
+std::optional<std::vector<size_t>> visible_devices() {
+  const auto text = variable("INGOT_VISIBLE_DEVICES");
+  if (!text) return std::nullopt;
+  std::vector<size_t> indices;
+  for (const std::string_view item : split_list(*text)) {
+    if (!parse_number(item, indices.emplace_back())) {
+      throw std::invalid_argument("INGOT_VISIBLE_DEVICES must be a list of device numbers, not '" + std::string(*text) +
+                                  "'");
+    }
+  }
+  return indices;
+}
+
+std::filesystem::path cache_directory() {
+  if (const std::string_view chosen = variable("INGOT_CACHE_DIR").value_or(""); !chosen.empty()) return chosen;
+  const std::filesystem::path caches = platform::user_cache_directory();
+  return caches.empty() ? caches : caches / "ingot";
+}
+
+}  // namespace ingot::detail
