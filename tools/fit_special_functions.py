@@ -1,4 +1,4 @@
-"""Writes kernels/special/FAMILY_coefficients.h, the polynomials of the special functions.
+"""Writes kernels/functors/special/FAMILY_coefficients.h, the polynomials of the special functions.
 
 Run `./dev run python -m tools.fit_special_functions [FAMILY ...]`, then `./dev lint --fix --only clang-format`.
 """
@@ -12,7 +12,7 @@ from mpmath import mp
 
 from .fit_polynomials import FORMATS, Fit, Format, Function, Real, horner_function, minimax
 
-FOLDER = Path(__file__).resolve().parents[1] / "kernels/special"
+FOLDER = Path(__file__).resolve().parents[1] / "kernels/functors/special"
 NODES = 44
 ASYMPTOTIC_START = 8
 ERFINV_TAIL_START = 1 - mp.mpf(7) / 2048
@@ -271,7 +271,7 @@ FAMILIES = {f.__name__: f for f in (gamma, incomplete_gamma, error_function, bes
 
 def main() -> None:
     banner = "// Written by tools/fit_special_functions.py. Do not edit.\n#pragma once\n"
-    include = '#include "kernels/special/common.h"\n'
+    include = '#include "kernels/functors/special/common.h"\n'
     for name in sys.argv[1:] or FAMILIES:
         (FOLDER / f"{name}_coefficients.h").write_text("\n".join([banner, include, *FAMILIES[name]()]))
 

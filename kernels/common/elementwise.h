@@ -1,51 +1,13 @@
-// The elementwise engine. A family's file includes this and defines functors, whose operator() takes one value of each
-// input and returns the output, or a Pair for two. backend/launch/elementwise.h instantiates `elementwise` for them.
-//
-// Tensors and scalars reach a functor in the op's opmath type, so it sees float for half and bfloat.
+// The elementwise kernel. A family's .metal file includes this and its functors (kernels/functors/functor.h), and
+// backend/launch/elementwise.h instantiates `elementwise` for them.
 #pragma once
 
 #include "kernels/common/elementwise_rows.h"
 #include "kernels/common/flat_grid.h"
-#include "kernels/common/numeric.h"
 #include "kernels/common/offsets.h"
 #include "kernels/common/philox.h"
 #include "kernels/device_error.h"
-
-template <typename A, typename B>
-struct Pair {
-  A first;
-  B second;
-};
-
-struct Identity {
-  template <typename T>
-  T operator()(T x) {
-    return x;
-  }
-};
-
-// Functors whose arguments and result all have one type, T.
-#define UNARY(Name, ...)  \
-  struct Name {           \
-    template <typename T> \
-    T operator()(T x) {   \
-      return __VA_ARGS__; \
-    }                     \
-  }
-#define BINARY(Name, a, b, ...) \
-  struct Name {                 \
-    template <typename T>       \
-    T operator()(T a, T b) {    \
-      return __VA_ARGS__;       \
-    }                           \
-  }
-#define TERNARY(Name, a, b, c, ...) \
-  struct Name {                     \
-    template <typename T>           \
-    T operator()(T a, T b, T c) {   \
-      return __VA_ARGS__;           \
-    }                               \
-  }
+#include "kernels/functors/functor.h"
 
 namespace engine {
 

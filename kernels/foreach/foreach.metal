@@ -1,12 +1,13 @@
 // Pointwise functors and reductions, over lists of tensors.
 
+#include "kernels/common/elementwise.h"
 #include "kernels/common/multi_tensor.h"
 #include "kernels/common/real_argument.h"
-#include "kernels/pointwise/binary.metal"
-#include "kernels/pointwise/compare.metal"
-#include "kernels/pointwise/unary.metal"
+#include "kernels/functors/binary.h"
+#include "kernels/functors/compare.h"
+#include "kernels/functors/special/gamma.h"
+#include "kernels/functors/unary.h"
 #include "kernels/reduce/reduce_ops.h"
-#include "kernels/special/gamma.metal"
 
 template <int Sign>
 struct AddSigned {

@@ -1,7 +1,8 @@
 // How a variate x moves with a parameter at a fixed quantile: -(d CDF / d parameter) / density. The CDF is the density
 // times a series or a continued fraction, so only that part and a digamma term remain.
 
-#include "kernels/special/incomplete_gamma.metal"
+#include "kernels/common/elementwise.h"
+#include "kernels/functors/special/incomplete_gamma.h"
 
 struct GammaGradient {
   template <typename T>

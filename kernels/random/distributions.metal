@@ -1,6 +1,7 @@
 // Distributions that are sampled by rejection. Each functor ends with the element's position and the op's sequence.
 
-#include "kernels/special/incomplete_gamma.metal"
+#include "kernels/common/elementwise.h"
+#include "kernels/functors/special/incomplete_gamma.h"
 
 // No loop draws more often than this. A valid parameter gets that far with a probability below 10^-30.
 constant constexpr int kMaxDraws = 64;

@@ -10,11 +10,13 @@
 namespace ingot {
 namespace {
 
-constinit const Functor kDigamma("digamma", "special/gamma.metal", "Digamma", kFloats);
-constinit const Functor kPolygamma("polygamma", "special/gamma.metal", "Polygamma", kFloats);
-constinit const Functor kLaguerre("laguerre_polynomial_l", "special/polynomial.metal", "Laguerre", kFloats);
-constinit const Functor kLegendre("legendre_polynomial_p", "special/polynomial.metal", "Legendre", kFloats);
-constinit const Functor kNextAfter("nextafter", "special/nextafter.metal", "NextAfter", kIntegers);
+constexpr const char* kFile = "pointwise/special.metal";
+
+constinit const Functor kDigamma("digamma", kFile, "Digamma", kFloats);
+constinit const Functor kPolygamma("polygamma", kFile, "Polygamma", kFloats);
+constinit const Functor kLaguerre("laguerre_polynomial_l", kFile, "Laguerre", kFloats);
+constinit const Functor kLegendre("legendre_polynomial_p", kFile, "Legendre", kFloats);
+constinit const Functor kNextAfter("nextafter", kFile, "NextAfter", kIntegers);
 
 void digamma(TensorIteratorBase& iter) {
   Elementwise(iter).run(kDigamma);
@@ -50,38 +52,24 @@ void next_after(TensorIteratorBase& iter) {
 
 }  // namespace
 
-namespace gamma_family {
-constexpr const char* kFile = "special/gamma.metal";
 INGOT_POINTWISE("lgamma", lgamma_stub, "Lgamma", kFloats);
 INGOT_POINTWISE("special_zeta", zeta_stub, "Zeta", kFloats);
-}  // namespace gamma_family
 
-namespace incomplete_gamma_family {
-constexpr const char* kFile = "special/incomplete_gamma.metal";
 INGOT_POINTWISE("igamma", igamma_stub, "Igamma<false>", kFloats);
 INGOT_POINTWISE("igammac", igammac_stub, "Igamma<true>", kFloats);
-}  // namespace incomplete_gamma_family
 
-namespace error_function_family {
-constexpr const char* kFile = "special/error_function.metal";
 INGOT_POINTWISE("erfinv", erfinv_stub, "Erfinv", kFloats);
 INGOT_POINTWISE("special_entr", special_entr_stub, "Entr", kFloats);
 INGOT_POINTWISE("special_erfcx", special_erfcx_stub, "Erfcx", kFloats);
 INGOT_POINTWISE("special_log_ndtr", special_log_ndtr_stub, "LogNdtr", kFloats);
 INGOT_POINTWISE("special_ndtri", special_ndtri_stub, "Ndtri", kFloats);
-}  // namespace error_function_family
 
-namespace bessel_family {
-constexpr const char* kFile = "special/bessel.metal";
 INGOT_POINTWISE("special_bessel_j0", special_bessel_j0_stub, "BesselJ<0>", kFloats);
 INGOT_POINTWISE("special_bessel_j1", special_bessel_j1_stub, "BesselJ<1>", kFloats);
 INGOT_POINTWISE("special_bessel_y0", special_bessel_y0_stub, "BesselY<0>", kFloats);
 INGOT_POINTWISE("special_bessel_y1", special_bessel_y1_stub, "BesselY<1>", kFloats);
 INGOT_POINTWISE("special_spherical_bessel_j0", special_spherical_bessel_j0_stub, "SphericalBesselJ0", kFloats);
-}  // namespace bessel_family
 
-namespace modified_bessel_family {
-constexpr const char* kFile = "special/modified_bessel.metal";
 INGOT_POINTWISE("i0", i0_stub, "BesselI<0, false>", kFloats);
 INGOT_POINTWISE("special_i0e", special_i0e_stub, "BesselI<0, true>", kFloats);
 INGOT_POINTWISE("special_i1", special_i1_stub, "BesselI<1, false>", kFloats);
@@ -94,15 +82,9 @@ INGOT_POINTWISE("special_scaled_modified_bessel_k0", special_scaled_modified_bes
                 kFloats);
 INGOT_POINTWISE("special_scaled_modified_bessel_k1", special_scaled_modified_bessel_k1_stub, "BesselK<1, true>",
                 kFloats);
-}  // namespace modified_bessel_family
 
-namespace airy_family {
-constexpr const char* kFile = "special/airy.metal";
 INGOT_POINTWISE("special_airy_ai", special_airy_ai_stub, "AiryAi", kFloats);
-}  // namespace airy_family
 
-namespace polynomial_family {
-constexpr const char* kFile = "special/polynomial.metal";
 INGOT_POINTWISE("special_chebyshev_polynomial_t", chebyshev_polynomial_t_stub, "Chebyshev<'T', false>", kFloats);
 INGOT_POINTWISE("special_chebyshev_polynomial_u", chebyshev_polynomial_u_stub, "Chebyshev<'U', false>", kFloats);
 INGOT_POINTWISE("special_chebyshev_polynomial_v", chebyshev_polynomial_v_stub, "Chebyshev<'V', false>", kFloats);
@@ -117,7 +99,6 @@ INGOT_POINTWISE("special_shifted_chebyshev_polynomial_w", shifted_chebyshev_poly
                 kFloats);
 INGOT_POINTWISE("special_hermite_polynomial_h", hermite_polynomial_h_stub, "Hermite<2>", kFloats);
 INGOT_POINTWISE("special_hermite_polynomial_he", hermite_polynomial_he_stub, "Hermite<1>", kFloats);
-}  // namespace polynomial_family
 
 INGOT_STUB("digamma", digamma_stub, digamma);
 INGOT_STUB("polygamma", polygamma_stub, polygamma);

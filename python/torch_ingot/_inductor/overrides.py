@@ -47,7 +47,7 @@ def _division(function: str, a: Value, b: Value) -> str:
 
 def _functor(name: str, file: str) -> str:
     """One of the eager kernels' functors."""
-    V.kernel.includes[f"kernels/pointwise/{file}.metal"] = None
+    V.kernel.includes[f"kernels/functors/{file}.h"] = None
     return f"{name}()"
 
 

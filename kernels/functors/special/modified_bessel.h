@@ -1,6 +1,7 @@
 // Modified Bessel functions of the orders 0 and 1. `Scaled` removes their exponential growth or decay.
+#pragma once
 
-#include "kernels/special/modified_bessel_coefficients.h"
+#include "kernels/functors/special/modified_bessel_coefficients.h"
 
 template <int Order, typename T>
 T bessel_i_near(T x) {

@@ -1,7 +1,7 @@
 // What the special functions share. Each is written once, for float and double.
 #pragma once
 
-#include "kernels/common/elementwise.h"
+#include "kernels/functors/functor.h"
 
 using metal::__math::exact_product;
 using metal::__math::horner;

@@ -1,7 +1,7 @@
 // Written by tools/fit_special_functions.py. Do not edit.
 #pragma once
 
-#include "kernels/special/common.h"
+#include "kernels/functors/special/common.h"
 
 // eta / m = 1 + eta (c[0] + eta (c[1] + ...)), where m - log(1 + m) = eta^2 / 2
 template <typename T>

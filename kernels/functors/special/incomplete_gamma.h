@@ -2,9 +2,9 @@
 // as a Dual. Each has a region in which it needs a bounded number of terms.
 #pragma once
 
-#include "kernels/special/dual.h"
-#include "kernels/special/gamma.metal"
-#include "kernels/special/incomplete_gamma_coefficients.h"
+#include "kernels/functors/special/dual.h"
+#include "kernels/functors/special/gamma.h"
+#include "kernels/functors/special/incomplete_gamma_coefficients.h"
 
 constant constexpr float kLargeShape = 12;
 

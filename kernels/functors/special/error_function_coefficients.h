@@ -1,7 +1,7 @@
 // Written by tools/fit_special_functions.py. Do not edit.
 #pragma once
 
-#include "kernels/special/common.h"
+#include "kernels/functors/special/common.h"
 
 constant constexpr float kErfinvTailStart = 0x1.fe4p-1f;
 

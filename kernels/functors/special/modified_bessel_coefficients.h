@@ -1,7 +1,7 @@
 // Written by tools/fit_special_functions.py. Do not edit.
 #pragma once
 
-#include "kernels/special/common.h"
+#include "kernels/functors/special/common.h"
 
 constant constexpr float kBesselIFarStart = 0x1p+3f;
 

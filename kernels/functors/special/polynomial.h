@@ -1,6 +1,8 @@
 // Orthogonal polynomials. The degree comes as a float and is truncated; a negative one gives 0.
+#pragma once
 
-#include "kernels/common/elementwise.h"
+#include "kernels/device_error.h"
+#include "kernels/functors/functor.h"
 
 // As on the CPU, NaN and what int64 cannot hold count as negative.
 template <typename T>

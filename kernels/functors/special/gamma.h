@@ -1,7 +1,7 @@
 // The gamma function's logarithm and its derivatives, and Hurwitz's zeta function.
 #pragma once
 
-#include "kernels/special/gamma_coefficients.h"
+#include "kernels/functors/special/gamma_coefficients.h"
 
 struct Lgamma {
   template <typename T>

@@ -1,6 +1,7 @@
 // Bessel functions of the orders 0 and 1.
+#pragma once
 
-#include "kernels/special/bessel_coefficients.h"
+#include "kernels/functors/special/bessel_coefficients.h"
 
 template <int Order, typename T>
 T bessel_j_near(T x) {

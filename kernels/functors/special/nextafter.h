@@ -1,4 +1,6 @@
-#include "kernels/common/elementwise.h"
+#pragma once
+
+#include "kernels/functors/functor.h"
 
 // On the bits of any float, so that denormals survive a device that flushes them. `infinity` says which format.
 struct NextAfter {

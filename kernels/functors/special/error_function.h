@@ -1,6 +1,7 @@
 // The relatives of erf and of the normal distribution's CDF.
+#pragma once
 
-#include "kernels/special/error_function_coefficients.h"
+#include "kernels/functors/special/error_function_coefficients.h"
 
 // erfinv(x) / x is smooth in w, and an absolute error in w shrinks fourfold on its way to the result.
 struct Erfinv {

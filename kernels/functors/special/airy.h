@@ -1,4 +1,6 @@
-#include "kernels/special/airy_coefficients.h"
+#pragma once
+
+#include "kernels/functors/special/airy_coefficients.h"
 
 struct AiryAi {
   template <typename T>
