@@ -68,7 +68,9 @@ class TensorAllocator final : public c10::DeviceAllocator {
 
   void emptyCache(c10::MempoolId_t /*pool*/) override {
     for (int index = 0; index < Device::kMaxCount; ++index) {
-      if (is_device_open(index)) device(index).allocator().empty_cache();
+      if (!is_device_open(index)) continue;
+      device(index).allocator().empty_cache();
+      device(index).pinned_allocator().empty_cache();
     }
   }
 

@@ -71,7 +71,7 @@ def get_per_process_memory_fraction(device: Device = None) -> float:
 
 
 def empty_cache() -> None:
-    """Waits for pending work, then returns all cached blocks to the driver."""
+    """Waits for pending work, then returns all cached blocks, pinned ones too, to the driver."""
     _C.empty_cache()
 
 

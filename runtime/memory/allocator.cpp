@@ -18,9 +18,10 @@ using detail::kMiB;
 constexpr uint64_t kLargestSmall = kMiB;
 constexpr uint64_t kPage = 2 * kMiB;
 constexpr uint64_t kSharedSegment = 16 * kMiB;
-constexpr uint8_t kPoison = 0xff;  // NaN in every float type
+constexpr uint64_t kCacheAllowance = 128 * kMiB;  // a cache this small is never trimmed
+constexpr uint8_t kPoison = 0xff;                 // NaN in every float type
 
-uint64_t least_rest(uint64_t size) {
+uint64_t min_remainder(uint64_t size) {
   return size <= kLargestSmall ? Allocator::kAlignment : kLargestSmall + 1;
 }
 
@@ -30,6 +31,10 @@ void for_each_bit(uint64_t bits, const auto& visit) {
 
 uint64_t bit(int index) {
   return uint64_t{1} << index;
+}
+
+bool has_finished(detail::StreamState& stream, uint64_t batch) {
+  return batch <= stream.recorder.submitted() && stream.recorder.timeline().reached(batch);
 }
 
 std::unique_lock<std::mutex> acquire(std::mutex& mutex) {
@@ -85,11 +90,11 @@ Allocator::Impl::Pools& Allocator::Impl::pools_for(Stream* stream) {
 }
 
 detail::Block* Allocator::Impl::allocate(uint64_t bytes, Stream* stream) {
-  Block* block = try_allocate(bytes, stream);
+  Block* block = try_allocate(bytes, stream, Bound::Budget);
   if (block == nullptr) {
     if (kind_ == vulkan::MemoryKind::Device) empty_cache();
     device_.make_room();
-    block = try_allocate(bytes, stream);
+    block = try_allocate(bytes, stream, Bound::Heap);
     auto lock = acquire(mutex_);
     ledger_.count_retry();
     if (block == nullptr) {
@@ -110,7 +115,7 @@ detail::Block* Allocator::Impl::allocate(uint64_t bytes, Stream* stream) {
   return owner.release();
 }
 
-detail::Block* Allocator::Impl::try_allocate(uint64_t bytes, Stream* stream) {
+detail::Block* Allocator::Impl::try_allocate(uint64_t bytes, Stream* stream, Bound bound) {
   if (bytes > device_.context.adapter().properties.total_memory) return nullptr;
   const uint64_t size = align_up(bytes, kAlignment);
   const auto lock = acquire(mutex_);
@@ -118,25 +123,52 @@ detail::Block* Allocator::Impl::try_allocate(uint64_t bytes, Stream* stream) {
 
   detail::BlockPool& pool = pools_for(stream).at(size > kLargestSmall ? 1 : 0);
   pool.stream = stream != nullptr ? &stream->state() : nullptr;
-  Block* block = pool.take(size, least_rest(size));
-  if (block == nullptr) block = take_from_new_segment(pool, size);
+  Block* block = pool.take(size, min_remainder(size));
+  if (block == nullptr) block = take_from_new_segment(pool, size, bound);
   if (block == nullptr) return nullptr;
 
   const vulkan::Buffer& buffer = *block->segment->buffer;
   block->span.size = bytes;
   block->host = buffer.host() != nullptr ? buffer.host() + (block->span.address - buffer.span().address) : nullptr;
   ledger_.allocate(*block);
+  peak_active_bytes_ = std::max(peak_active_bytes_, ledger_.stats().active_bytes.current);
   return block;
 }
 
-detail::Block* Allocator::Impl::take_from_new_segment(detail::BlockPool& pool, uint64_t size) {
-  device_.context.require_alive();
+uint64_t Allocator::Impl::budget_left() const {
+  const vulkan::Adapter& adapter = device_.context.adapter();
+  const uint64_t heap = adapter.properties.total_memory;
+  return std::min(heap - std::min(heap, ledger_.stats().reserved_bytes.current), adapter.memory_left().value_or(heap));
+}
+
+// Some drivers never refuse: RADV spills to the host's memory, and lavapipe overcommits. So we keep the count
+// ourselves.
+uint64_t Allocator::Impl::room(Bound bound) const {
   const uint64_t reserved = ledger_.stats().reserved_bytes.current;
-  const auto try_size = [&](uint64_t bytes) {
-    return reserved + bytes <= limit_ ? device_.memory.try_allocate(kind_, bytes) : nullptr;
-  };
+  const auto left_of = [&](uint64_t total) { return total - std::min(total, reserved); };
+  if (kind_ != vulkan::MemoryKind::Device) return left_of(limit_);
+  if (bound == Bound::Budget) return std::min(left_of(limit_), budget_left());
+  return left_of(limit_ != UINT64_MAX ? limit_ : device_.context.adapter().properties.total_memory);
+}
+
+// A tensor that grows step by step fits none of the segments that it leaves behind, and their sum is quadratic.
+bool Allocator::Impl::is_outgrowing_cache(uint64_t size) const {
+  const MemoryStats& stats = ledger_.stats();
+  const uint64_t needed = std::max(peak_active_bytes_, stats.active_bytes.current + size);
+  return stats.reserved_bytes.current + size > needed + needed / 2 + kCacheAllowance;
+}
+
+detail::Block* Allocator::Impl::take_from_new_segment(detail::BlockPool& pool, uint64_t size, Bound bound) {
+  device_.context.require_alive();
   const bool shares = size > kLargestSmall && size <= kSharedSegment / 2;
+  // Only segments that are smaller than the new one go, so a loop that repeats its sizes soon stops missing.
+  const bool grows = size > kSharedSegment / 2 && is_outgrowing_cache(size) && release_idle_of(&pool) != 0;
+  const uint64_t most = room(bound);
+  const auto try_size = [&](uint64_t bytes) {
+    return bytes <= most ? device_.memory.try_allocate(kind_, bytes) : nullptr;
+  };
   std::unique_ptr<vulkan::Buffer> buffer;
+  if (grows) buffer = try_size(align_up(size + size / 4, kPage));  // geometric growth, so that such misses are few
   if (shares && !separate_) buffer = try_size(kSharedSegment);
   if (!buffer && !separate_) buffer = try_size(align_up(size, kPage));
   if (!buffer && (separate_ || size > kLargestSmall)) buffer = try_size(size);
@@ -149,7 +181,7 @@ detail::Block* Allocator::Impl::take_from_new_segment(detail::BlockPool& pool, u
   segment.large = size > kLargestSmall;
   ledger_.add_segment(segment);
   if (pool.graph_pool != 0) ++graph_pools_.at(pool.graph_pool).segments;
-  return pool.take_from(segment, size, least_rest(size));
+  return pool.take_from(segment, size, min_remainder(size));
 }
 
 void Allocator::Impl::free(Block* block) {
@@ -192,10 +224,9 @@ void Allocator::Impl::add_user(Block& block, detail::StreamState& stream) {
 void Allocator::Impl::collect_drained() {
   for_each_bit(draining_streams_, [&](int id) {
     Drain& drain = drains_.at(id);
-    detail::Recorder& recorder = drain.stream->recorder;
     while (!drain.blocks.empty()) {
       const auto [batch, block] = drain.blocks.front();
-      if (batch > recorder.submitted() || !recorder.timeline().reached(batch)) return;
+      if (!has_finished(*drain.stream, batch)) return;
       drain.blocks.pop_front();
       block->other_streams &= ~bit(id);
       if (block->other_streams == 0) reclaim(block);
@@ -245,15 +276,22 @@ void Allocator::Impl::empty_cache() {
 void Allocator::Impl::release_idle() {
   const auto lock = acquire(mutex_);
   collect_drained();
+  release_idle_of(nullptr);
+  peak_active_bytes_ = 0;
+}
+
+size_t Allocator::Impl::release_idle_of(const detail::BlockPool* pool) {
+  size_t unused = 0;
   for (auto it = segments_.begin(); it != segments_.end();) {
     Segment& segment = (it++)->second;
-    if (segment.pool->graph_pool != 0) continue;
+    if (segment.pool->graph_pool != 0 || (pool != nullptr && segment.pool != pool)) continue;
     segment.pool->give_back_waiting();
-    // Another thread may have used and freed a block since the wait.
+    if (!detail::BlockPool::is_unused(segment)) continue;
+    ++unused;
     detail::StreamState* stream = segment.pool->stream;
-    const bool idle = stream == nullptr || stream->recorder.timeline().known_reached(segment.last_batch);
-    if (idle && detail::BlockPool::is_unused(segment)) release(segment);
+    if (stream == nullptr || has_finished(*stream, segment.last_batch)) release(segment);
   }
+  return unused;
 }
 
 std::string Allocator::Impl::describe_usage() const {
@@ -360,10 +398,9 @@ uint64_t Allocator::limit() const {
 }
 
 uint64_t Allocator::available_device_bytes() const {
-  const vulkan::Adapter& adapter = impl_->device_.context.adapter();
-  const uint64_t total = adapter.properties.total_memory;
-  const uint64_t reserved = impl_->device_.tensors.stats().reserved_bytes.current;
-  return std::min(total - std::min(total, reserved), adapter.memory_left().value_or(total));
+  const Impl& tensors = impl_->device_.tensors.impl();
+  const auto lock = acquire(tensors.mutex_);
+  return tensors.budget_left();
 }
 
 MemoryStats Allocator::stats() const {

@@ -52,10 +52,19 @@ class Allocator::Impl {
     int segments = 0;
   };
 
+  // How far the reserved bytes may grow. The cache stays within the driver's budget, which allows for other processes.
+  // Once it has been emptied, live blocks may fill the heap, or the limit if one is set.
+  enum class Bound : uint8_t { Budget, Heap };
+
   Pools& pools_for(Stream* stream);
   Block* allocate(uint64_t bytes, Stream* stream);
-  Block* try_allocate(uint64_t bytes, Stream* stream);
-  Block* take_from_new_segment(detail::BlockPool& pool, uint64_t size);
+  Block* try_allocate(uint64_t bytes, Stream* stream, Bound bound);
+  Block* take_from_new_segment(detail::BlockPool& pool, uint64_t size, Bound bound);
+  uint64_t budget_left() const;
+  uint64_t room(Bound bound) const;
+  bool is_outgrowing_cache(uint64_t size) const;
+  // Of one pool, or of all for null. Returns the number of unused segments, including those that work is pending on.
+  size_t release_idle_of(const detail::BlockPool* pool);
   void free(Block* block);
   void recycle(Block* block);
   void add_user(Block& block, detail::StreamState& stream);
@@ -80,6 +89,7 @@ class Allocator::Impl {
   std::array<Drain, Device::kMaxStreams> drains_;
   uint64_t draining_streams_ = 0;
   uint64_t limit_ = UINT64_MAX;
+  uint64_t peak_active_bytes_ = 0;  // since the cache was last emptied; users can reset the statistics' own
   detail::Ledger ledger_;
 };
 

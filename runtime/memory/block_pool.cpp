@@ -4,22 +4,22 @@
 
 namespace ingot::detail {
 
-Block* BlockPool::take(uint64_t size, uint64_t least_rest) {
+Block* BlockPool::take(uint64_t size, uint64_t min_remainder) {
   const auto found = free_.lower_bound({size, 0, nullptr});
-  if (found == free_.end()) return give_back_waiting() ? take(size, least_rest) : nullptr;
+  if (found == free_.end()) return give_back_waiting() ? take(size, min_remainder) : nullptr;
   Block* block = found->block;
   unlist(block);
-  return carve(block, size, least_rest);
+  return carve(block, size, min_remainder);
 }
 
-Block* BlockPool::take_from(Segment& segment, uint64_t size, uint64_t least_rest) {
+Block* BlockPool::take_from(Segment& segment, uint64_t size, uint64_t min_remainder) {
   segment.pool = this;
   segment.first = new_block(segment, segment.buffer->span().address, segment.buffer->span().size);
-  return carve(segment.first, size, least_rest);
+  return carve(segment.first, size, min_remainder);
 }
 
-Block* BlockPool::carve(Block* block, uint64_t size, uint64_t least_rest) {
-  if (block->size - size >= least_rest) {
+Block* BlockPool::carve(Block* block, uint64_t size, uint64_t min_remainder) {
+  if (block->size - size >= min_remainder) {
     Block* rest = new_block(*block->segment, block->span.address + size, block->size - size);
     rest->before = block;
     rest->after = std::exchange(block->after, rest);

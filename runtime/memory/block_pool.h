@@ -54,10 +54,10 @@ struct Block : Allocation {
 
 class BlockPool {
  public:
-  // Null if no free block is large enough. A remainder under `least_rest` stays part of the block.
-  Block* take(uint64_t size, uint64_t least_rest);
+  // Null if no free block is large enough. A remainder under `min_remainder` stays part of the block.
+  Block* take(uint64_t size, uint64_t min_remainder);
   // Takes the first block of a new segment.
-  Block* take_from(Segment& segment, uint64_t size, uint64_t least_rest);
+  Block* take_from(Segment& segment, uint64_t size, uint64_t min_remainder);
   void give_back(Block* block);
   // Gives a small block back a little later. The next op would otherwise write where the last ones read or wrote, and
   // need a barrier, which costs more than a small kernel.
@@ -74,7 +74,7 @@ class BlockPool {
   uint64_t graph_pool = 0;  // its PoolId, if it is part of one
 
  private:
-  Block* carve(Block* block, uint64_t size, uint64_t least_rest);
+  Block* carve(Block* block, uint64_t size, uint64_t min_remainder);
   Block* new_block(Segment& segment, uint64_t address, uint64_t size);
   void absorb_next(Block* block);
   void list(Block* block);

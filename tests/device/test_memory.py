@@ -91,6 +91,52 @@ def test_free_and_total_memory():
     assert 0 < free <= total - x.nbytes
 
 
+def test_a_growing_tensor_takes_linear_memory_and_few_segments():
+    for size in range(10 * MIB, 400 * MIB, 2 * MIB):
+        _previous = allocate(size)
+        torch.ingot.synchronize()
+    assert torch.ingot.max_memory_reserved() <= 2 * torch.ingot.max_memory_allocated() + 128 * MIB
+    assert torch.ingot.memory_stats()["segment.all.allocated"] < 80
+
+
+def test_a_loop_of_fixed_sizes_stops_asking_the_driver():
+    def segments_after_a_turn():
+        for count, size in (12, 20), (5, 50), (2, 130), (1, 270):
+            _ = [allocate(size * MIB) for _ in range(count)]
+            del _
+        return torch.ingot.memory_stats()["segment.all.allocated"]
+
+    counts = [segments_after_a_turn() for _ in range(5)]
+    assert counts[-1] == counts[-3]
+
+
+def test_the_heap_bounds_a_driver_that_never_refuses(run_python):
+    script = """
+        import torch, torch_ingot
+        total, size = torch.ingot.mem_get_info()[1], 1 << 30
+        for _ in range(total // size + 2):  # each stream has a cache of its own
+            with torch.ingot.Stream():
+                torch.empty(size, dtype=torch.uint8, device="ingot")
+        held = []
+        try:
+            for _ in range(total // size + 2):
+                held.append(torch.empty(size, dtype=torch.uint8, device="ingot"))
+        except torch.OutOfMemoryError:
+            print(torch.ingot.max_memory_reserved() <= total)
+    """
+    if "llvmpipe" not in torch.ingot.get_device_name():
+        pytest.skip("it would take all of a shared GPU's memory")
+    assert run_python(script, INGOT_DEBUG="") == "True"
+
+
+def test_emptying_the_cache_frees_pinned_memory():
+    before = torch.ingot.host_memory_stats()["allocated_bytes.current"]
+    torch.empty(20 * MIB, dtype=torch.uint8, pin_memory=True)
+    assert torch.ingot.host_memory_stats()["allocated_bytes.current"] == before + 20 * MIB
+    torch.ingot.empty_cache()
+    assert torch.ingot.host_memory_stats()["allocated_bytes.current"] == before
+
+
 def test_the_limit():
     assert torch.ingot.get_per_process_memory_fraction() == 1
     fraction = (torch.ingot.memory_reserved() + 100 * MIB) / torch.ingot.recommended_max_memory()
