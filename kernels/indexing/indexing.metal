@@ -37,16 +37,16 @@ struct Assign {
 };
 
 struct Add {
-  template <typename T>
-  static void apply(device T* target, device const T* value) {
-    atomic_add(target, load(value));
+  template <typename T, typename Value>
+  static void apply(device T* target, device const Value* value) {
+    atomic_add(target, cast<T>(load(value)));
   }
 };
 
 template <typename Combine>
 struct Atomically {
-  template <typename T>
-  static void apply(device T* target, device const T* value) {
+  template <typename T, typename Value>
+  static void apply(device T* target, device const Value* value) {
     const auto x = cast<opmath_t<T>>(load(value));
     atomic_update(target, [=](T old) { return cast<T>(Combine::combine(cast<opmath_t<T>>(old), x)); });
   }
@@ -73,8 +73,8 @@ struct Minimum : Atomically<Minimum> {
   }
 };
 
-template <typename Update, typename T, typename Subscript, typename Index, int Rank>
-kernel void update_selected(device const T* plain, device T* table, device const Subscript* indices,
+template <typename Update, typename Value, typename T, typename Subscript, typename Index, int Rank>
+kernel void update_selected(device const Value* plain, device T* table, device const Subscript* indices,
                             constant SubscriptParams& subscript, constant Offsets<Index, Rank, 3>& offsets,
                             device ErrorSink* errors, uint3 group [[threadgroup_position_in_grid]],
                             uint tid [[thread_index_in_threadgroup]]) {

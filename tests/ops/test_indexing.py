@@ -174,3 +174,37 @@ def test_out_that_overlaps_itself_is_refused():
     x = torch.ones(3, 6, device=DEVICE)
     with pytest.raises(RuntimeError, match="unsupported operation"):
         torch.index_select(x, 1, torch.tensor([0, 1], device=DEVICE), out=x.new_ones(1, 6).expand(2, 6))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=name_of)
+@pytest.mark.parametrize("rows", [2, 40_000], ids=["many updates", "large table"])
+def test_16_bit_sums_round_once(dtype, rows):
+    count = 4096
+    ones = torch.ones(count, 3, dtype=dtype, device=DEVICE)
+    index = torch.ones(count, dtype=torch.long, device=DEVICE)
+    each = index[:, None].expand(-1, 3)
+    table = torch.zeros(rows, 6, dtype=dtype, device=DEVICE, requires_grad=True)[:, ::2]
+    want = torch.zeros(rows, 3, dtype=dtype).index_fill_(0, torch.tensor(1), count)
+
+    whole = torch.zeros(rows, 6, dtype=dtype, device=DEVICE)
+    sums = [
+        whole[:, ::2].scatter_add_(0, each, ones),
+        table.index_add(0, index, ones),
+        table.scatter_reduce(0, each, ones, "sum"),
+        table.scatter_reduce(0, each, ones, "mean", include_self=False) * count,
+        table.index_reduce(0, index, ones, "mean", include_self=False) * count,
+        table.put(torch.arange(3, 6, device=DEVICE).expand(count, 3), ones, accumulate=True),
+        *torch.autograd.grad(table.gather(0, each), table, ones),
+        *torch.autograd.grad(table.index_select(0, index), table, ones),
+    ]
+    for position, got in enumerate(sums):
+        assert torch.equal(got.cpu(), want), position
+    assert not whole[:, 1::2].any()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=name_of)
+def test_16_bit_products_round_once(dtype):
+    factors = torch.full((300,), 1 + torch.finfo(dtype).eps, dtype=dtype)
+    index = torch.zeros(300, dtype=torch.long, device=DEVICE)
+    got = torch.ones(1, dtype=dtype, device=DEVICE).scatter_reduce(0, index, factors.to(DEVICE), "prod")
+    assert got.item() == factors.double().prod().to(dtype).item()

@@ -1,9 +1,11 @@
 #include "backend/engines/indexing/indexing.h"
 
 #include <ATen/Context.h>
+#include <ATen/EmptyTensor.h>
 #include <ATen/OpMathType.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/empty_strided.h>
 
 #include <algorithm>
 
@@ -66,7 +68,7 @@ Tensor fold_subscripts(const Selection& selection, IntArrayRef shape, IntArrayRe
 }
 
 // What a kernel is given: a single subscript, and elements that may stand for several of the tensors'.
-struct Walk {
+struct Iteration {
   Subscript subscript;
   bool wraps;
   Axes axes;
@@ -74,29 +76,29 @@ struct Walk {
 };
 
 // Moves slices in the widest pieces that all strides and addresses allow.
-void widen(Walk& walk, const Selection& selection, const Tensor& plain) {
-  if (walk.axes.empty() || walk.axes[0].strides != std::array<int64_t, 3>{1, 1, 0}) return;
-  int64_t steps = walk.axes[0].size;
+void vectorize(Iteration& iteration, const Selection& selection, const Tensor& plain) {
+  if (iteration.axes.empty() || iteration.axes[0].strides != std::array<int64_t, 3>{1, 1, 0}) return;
+  int64_t steps = iteration.axes[0].size;
   for (const Subscript& subscript : selection.subscripts) steps |= subscript.stride;
-  const std::span others(walk.axes.begin() + 1, walk.axes.end());
+  const std::span others(iteration.axes.begin() + 1, iteration.axes.end());
   for (const Axis& axis : others) steps |= axis.strides[kPlain] | axis.strides[kTable];
   int64_t bytes = kWidestAccess;
-  while (bytes > walk.element_bytes && (steps % (bytes / walk.element_bytes) != 0 || !is_aligned(plain, bytes) ||
-                                        !is_aligned(selection.table, bytes))) {
+  while (bytes > iteration.element_bytes && (steps % (bytes / iteration.element_bytes) != 0 ||
+                                             !is_aligned(plain, bytes) || !is_aligned(selection.table, bytes))) {
     bytes /= 2;
   }
-  const int64_t factor = bytes / walk.element_bytes;
-  walk.element_bytes = bytes;
-  walk.axes[0].size /= factor;
-  walk.subscript.stride /= factor;
+  const int64_t factor = bytes / iteration.element_bytes;
+  iteration.element_bytes = bytes;
+  iteration.axes[0].size /= factor;
+  iteration.subscript.stride /= factor;
   for (Axis& axis : others) {
     axis.strides[kPlain] /= factor;
     axis.strides[kTable] /= factor;
   }
 }
 
-Walk plan_walk(const Selection& selection, const Tensor& plain, bool moves_bytes) {
-  Walk walk{selection.subscripts[0], selection.wraps, {}, plain.element_size()};
+Iteration plan_iteration(const Selection& selection, const Tensor& plain, bool moves_bytes) {
+  Iteration iteration{selection.subscripts[0], selection.wraps, {}, plain.element_size()};
   const bool folds = selection.subscripts.size() > 1;
   if (folds) {
     at::DimVector shape = selection.sizes;
@@ -104,17 +106,17 @@ Walk plan_walk(const Selection& selection, const Tensor& plain, bool moves_bytes
       if (!is_indexed(selection, dim)) shape[dim] = 1;
     }
     // A key of -1 is out of range, but its index was reported first.
-    walk.subscript = {fold_subscripts(selection, shape, at::DimVector(shape.size(), 0)), INT64_MAX, 1, -1};
-    walk.wraps = false;
+    iteration.subscript = {fold_subscripts(selection, shape, at::DimVector(shape.size(), 0)), INT64_MAX, 1, -1};
+    iteration.wraps = false;
   }
   for (int64_t dim = rank_of(selection) - 1; dim >= 0; --dim) {
-    walk.axes.push_back({selection.sizes[dim],
-                         {stride_along(selection, plain, dim), selection.strides[dim],
-                          stride_along(selection, walk.subscript.index, dim)}});
+    iteration.axes.push_back({selection.sizes[dim],
+                              {stride_along(selection, plain, dim), selection.strides[dim],
+                               stride_along(selection, iteration.subscript.index, dim)}});
   }
-  simplify(walk.axes);
-  if (moves_bytes && !folds) widen(walk, selection, plain);
-  return walk;
+  simplify(iteration.axes);
+  if (moves_bytes && !folds) vectorize(iteration, selection, plain);
+  return iteration;
 }
 
 const char* type_of_size(int64_t bytes) {
@@ -202,6 +204,38 @@ UpdateKind kind_of(Update update) {
   }
 }
 
+// The table may have a wider dtype than the values, unless they are assigned.
+void update_atomically(const Selection& selection, const Tensor& values, Update update) {
+  const bool assigns = update == Update::Assign;
+  const Iteration iteration = plan_iteration(selection, values, assigns);
+  const Tensor& index = iteration.subscript.index;
+  const StridedOffsets offsets = offsets_of(iteration.axes, 3);
+  const auto element = [&](const Tensor& tensor) {
+    return assigns ? type_of_size(iteration.element_bytes) : metal_type(tensor.scalar_type());
+  };
+  launch(kUpdate(kind_of(update).functor, element(values), element(selection.table), index.scalar_type(),
+                 offsets.index_type(), offsets.rank()),
+         team_grid(count(iteration.axes), 1), reads(values), writes(selection.table), reads(index),
+         params_of(iteration.subscript, count(iteration.axes), iteration.wraps), offsets.operand(),
+         error_sink(selection.op));
+}
+
+// A 16-bit accumulator stops growing after a few hundred terms, so sums and products are kept in float and round once.
+void update_in_float(const Selection& selection, const Tensor& values, Update update) {
+  constexpr int64_t kMaxTablePerUpdate = 8;  // beyond this, sorting the updates costs less than widening the table
+  const Tensor& table = selection.table;
+  const auto extent = static_cast<int64_t>(at::detail::computeStorageNbytes(table.sizes(), table.strides(), 1));
+  if (update == Update::Add && extent / kMaxTablePerUpdate > c10::multiply_integers(selection.sizes)) {
+    return update_in_order(selection, values, /*assigns=*/false);
+  }
+  Selection widened = selection;
+  widened.table =
+      at::empty_strided(table.sizes(), table.strides(), table.options().dtype(at::toOpMathType(table.scalar_type())));
+  widened.table.copy_(table);
+  update_atomically(widened, values, update);
+  table.copy_(widened.table);
+}
+
 // A 0-dim table is a vector of one.
 Selection select_along(std::string_view op, const Tensor& table, int64_t dim) {
   dim = c10::maybe_wrap_dim(dim, table.dim());
@@ -236,34 +270,29 @@ Selection select_slices(std::string_view op, const Tensor& table, int64_t dim, c
 
 void read_selected(const Selection& selection, const Tensor& result) {
   if (result.numel() == 0) return;
-  const Walk walk = plan_walk(selection, result, true);
-  const Tensor& index = walk.subscript.index;
-  const StridedOffsets offsets = offsets_of(walk.axes, 3);
-  launch(kRead(type_of_size(walk.element_bytes), index.scalar_type(), offsets.index_type(), offsets.rank()),
-         team_grid(count(walk.axes), 1), writes(result), reads(selection.table), reads(index),
-         params_of(walk.subscript, count(walk.axes), walk.wraps), offsets.operand(), error_sink(selection.op));
+  const Iteration iteration = plan_iteration(selection, result, true);
+  const Tensor& index = iteration.subscript.index;
+  const StridedOffsets offsets = offsets_of(iteration.axes, 3);
+  launch(kRead(type_of_size(iteration.element_bytes), index.scalar_type(), offsets.index_type(), offsets.rank()),
+         team_grid(count(iteration.axes), 1), writes(result), reads(selection.table), reads(index),
+         params_of(iteration.subscript, count(iteration.axes), iteration.wraps), offsets.operand(),
+         error_sink(selection.op));
 }
 
 void update_selected(const Selection& selection, const Tensor& values, Update update) {
   if (c10::multiply_integers(selection.sizes) == 0) return;
   const ScalarType dtype = values.scalar_type();
-  const UpdateKind kind = kind_of(update);
   const bool assigns = update == Update::Assign;
-  if (!assigns) check_dtype(selection.op, dtype, kind.dtypes);
+  if (!assigns) check_dtype(selection.op, dtype, kind_of(update).dtypes);
   const bool order_matters = assigns ? values.numel() > 1 : kInexact.contains(dtype);
   if (order_matters) {
     const bool must_repeat = at::globalContext().deterministicAlgorithms() && (assigns || update == Update::Add);
     if (must_repeat || update == Update::AddInOrder) return update_in_order(selection, values, assigns);
     if (update == Update::Multiply) at::globalContext().alertNotDeterministic(selection.op);
   }
-
-  const Walk walk = plan_walk(selection, values, assigns);
-  const Tensor& index = walk.subscript.index;
-  const StridedOffsets offsets = offsets_of(walk.axes, 3);
-  const char* element = assigns ? type_of_size(walk.element_bytes) : metal_type(dtype);
-  launch(kUpdate(kind.functor, element, index.scalar_type(), offsets.index_type(), offsets.rank()),
-         team_grid(count(walk.axes), 1), reads(values), writes(selection.table), reads(index),
-         params_of(walk.subscript, count(walk.axes), walk.wraps), offsets.operand(), error_sink(selection.op));
+  const bool accumulates = update == Update::Add || update == Update::Multiply;
+  if (accumulates && at::toOpMathType(dtype) != dtype) return update_in_float(selection, values, update);
+  update_atomically(selection, values, update);
 }
 
 void add_rows_in_order(std::string_view op, const Tensor& table, const Tensor& index, const Tensor& rows,

@@ -34,10 +34,11 @@ Selection select_elements(std::string_view op, const Tensor& table, int64_t dim,
 Selection select_slices(std::string_view op, const Tensor& table, int64_t dim, const Tensor& index);
 
 // Where indices repeat, Assign keeps any one value and Add rounds in any order, unless deterministic algorithms are on.
+// Sums and products of 16-bit floats round once.
 enum class Update : uint8_t {
   Assign,
   Add,
-  AddInOrder,  // always repeatable, and 16-bit floats round once
+  AddInOrder,  // always repeatable
   Multiply,
   Maximum,
   Minimum,
