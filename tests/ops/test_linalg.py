@@ -123,6 +123,34 @@ def test_least_squares(shape, dtype):
     check(solve, sample(2, 1, *shape, dtype=dtype), sample(1, 2, shape[0], 3, dtype=dtype, seed=1))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex128], ids=name_of)
+@pytest.mark.parametrize("shape", [(12, 7), (7, 12), (80, 70), (5, 5)], ids=str)
+def test_least_squares_at_any_rank(shape, dtype):
+    rows, columns = shape
+    wide = torch.promote_types(dtype, torch.float64)
+    factors = [(sample(rows, rank, dtype=wide), sample(rank, columns, dtype=wide, seed=1)) for rank in (0, 1, 3, 200)]
+    a, b = torch.stack([u @ v for u, v in factors]), sample(4, rows, 2, dtype=wide, seed=2)
+    got = linalg.lstsq(a.to(DEVICE, dtype), b.to(DEVICE, dtype))
+    want = linalg.pinv(a, rtol=1e-10) @ b
+    torch.testing.assert_close(got.solution.cpu(), want.to(dtype))
+    if rows > columns:
+        squares = (a @ want - b).abs().square().sum(-2)
+        torch.testing.assert_close(got.residuals.cpu(), squares.to(dtype.to_real()), rtol=1e-5, atol=0)
+
+
+def test_least_squares_keeps_small_columns_unless_rcond_drops_them():
+    a, x = sample(3000, 2) * torch.tensor([1, 1e-9]), torch.tensor([[2.0], [3e9]])
+    torch.testing.assert_close(linalg.lstsq(a.to(DEVICE), (a @ x).to(DEVICE)).solution.cpu(), x, rtol=1e-5, atol=0)
+    dropped = linalg.lstsq(a.to(DEVICE), (a @ x).to(DEVICE), rcond=1e-3).solution
+    torch.testing.assert_close(dropped.cpu(), linalg.pinv(a, rtol=1e-3) @ (a @ x))
+
+
+def test_the_inverse_of_a_singular_cholesky_factor_is_refused():
+    factors = torch.stack([torch.eye(3), torch.diag(torch.tensor([1.0, 0, 0]))]).to(DEVICE)
+    with pytest.raises(linalg.LinAlgError, match=r"Batch element 1.*diagonal element 2 is zero"):
+        torch.cholesky_inverse(factors)
+
+
 @pytest.mark.parametrize(("dtype", "hermitian"), [(torch.float64, False), *((torch.complex128, h) for h in (0, 1))])
 @pytest.mark.parametrize("n", [9, 100])
 def test_ldl_of_indefinite_matrices(n, dtype, hermitian):

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "backend/engines/linalg/least_squares.h"
 #include "backend/engines/linalg/linalg.h"
 #include "backend/op.h"
 #include "backend/torch_version.h"
@@ -45,11 +46,12 @@ void solve_cholesky(const Tensor& factor, bool upper, const Tensor& b) {
   solve_triangular(lower.mH(), Triangle::Upper, Diagonal::Stored, b);
 }
 
-// As on CUDA, a zero on the diagonal is no error.
-Tensor& invert_cholesky(Tensor& result, Tensor& /*infos*/, bool upper) {
+Tensor& invert_cholesky(Tensor& result, Tensor& infos, bool upper) {
   check_dtype("cholesky_inverse", result.scalar_type(), kLinalgDTypes);
   const Tensor inverse = as_batch(result);
   const Tensor factor = inverse.clone();
+  const auto [has_zero, first_zero] = factor.diagonal(0, 1, 2).eq(0).max(1);
+  infos.copy_(first_zero.add(1).mul(has_zero).view(infos.sizes()));
   set_identity(inverse);
   solve_cholesky(factor, upper, inverse);
   return result;
@@ -113,30 +115,12 @@ void ormqr(const Tensor& input, const Tensor& tau, const Tensor& c, bool left, b
                    !adjoint);
 }
 
-// LAPACK's gels. `b` has room for the larger of the right-hand side and the solution, and keeps the residuals.
 // NOLINTBEGIN(performance-unnecessary-value-param): the stub fixes the signature
 void least_squares(const Tensor& a, Tensor& b, Tensor& /*rank*/, Tensor& /*singular_values*/, Tensor& /*infos*/,
-                   double /*rcond*/, std::string /*driver*/) {
+                   double rcond, std::string /*driver*/) {
   // NOLINTEND(performance-unnecessary-value-param)
   check_dtype("linalg.lstsq", a.scalar_type(), kLinalgDTypes);
-  if (a.numel() == 0 || b.numel() == 0) return;
-  const bool wide = a.size(-2) < a.size(-1);
-  const Tensor tall = wide ? cloneBatchedColumnMajor(a.mH()) : a;
-  const int64_t k = tall.size(-1);
-  const Tensor taus = at::empty(tall.select(-2, 0).sizes(), a.options());
-  factor_qr(as_batch(tall), as_vectors(taus));
-
-  const Tensor x = as_batch(b);
-  const Tensor qr = broadcast_batch(tall, b);
-  const Tensor tau = broadcast_vectors(taus, b);
-  if (wide) {
-    solve_triangular(rows_of(qr, 0, k).mH(), Triangle::Lower, Diagonal::Stored, rows_of(x, 0, k));
-    rows_of(x, k, x.size(1)).zero_();
-    apply_reflectors(qr, tau, x, /*adjoint=*/false);
-  } else {
-    apply_reflectors(qr, tau, x, /*adjoint=*/true);
-    solve_triangular(rows_of(qr, 0, k), Triangle::Upper, Diagonal::Stored, rows_of(x, 0, k));
-  }
+  if (a.numel() != 0 && b.numel() != 0) solve_least_squares(a, b, rcond >= 0 ? std::optional(rcond) : std::nullopt);
 }
 
 }  // namespace
@@ -194,7 +178,8 @@ INGOT_IMPL(linalg_solve_triangular, out)
   return out.copy_(x);
 }
 
-// PyTorch would default to the CPU's driver on any device but CUDA.
+// PyTorch would default to the CPU's driver, and to an `rcond` that grows with the rows until it drops real directions.
+// As in LAPACK, a negative one stands for rounding error.
 INGOT_IMPL(linalg_lstsq, out)
 (const Tensor& self, const Tensor& b, std::optional<double> rcond, std::optional<std::string_view> driver,
  Tensor& solution, Tensor& residuals, Tensor& rank, Tensor& singular_values) {
@@ -202,7 +187,7 @@ INGOT_IMPL(linalg_lstsq, out)
   const auto lower_case = [](unsigned char letter) { return std::tolower(letter); };
   TORCH_CHECK(std::ranges::equal(driver.value_or(kDriver), kDriver, {}, lower_case),
               "torch.linalg.lstsq: `driver` other than `gels` is not supported on the ingot device");
-  return at::native::linalg_lstsq_out(self, b, rcond, kDriver, solution, residuals, rank, singular_values);
+  return at::native::linalg_lstsq_out(self, b, rcond.value_or(-1), kDriver, solution, residuals, rank, singular_values);
 }
 
 }  // namespace ingot
