@@ -3,8 +3,6 @@
 
 #include <c10/util/accumulate.h>
 
-#include <algorithm>
-
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
 #include "kernels/common/rows.h"
@@ -36,22 +34,6 @@ struct RowLaunch {
 };
 
 // `width` is the widest pack that the tensors allow.
-inline RowLaunch plan_rows(const RowShape& shape, int64_t width) {
-  uint32_t team_size = 1;
-  if (shape.inner == 1) {
-    team_size = choose_team_size(shape.rows(), ceil_div(shape.length, width));
-  } else {
-    // Adjacent rows are adjacent in memory, so teams of one read best, if there are enough of them.
-    width = 1;
-    constexpr int64_t kMinPerThread = 8;
-    constexpr int64_t kMaxPerThread = 4096;
-    const int64_t wanted = std::clamp(threads_to_fill() / std::max<int64_t>(shape.rows(), 1),
-                                      shape.length / kMaxPerThread, shape.length / kMinPerThread);
-    team_size = static_cast<uint32_t>(std::min<int64_t>(next_power_of_two(wanted), kTeamGroupSize));
-  }
-  const RowParams params{static_cast<uint64_t>(shape.rows()), static_cast<uint64_t>(shape.length),
-                         static_cast<uint64_t>(shape.inner), team_size};
-  return {width, params, team_grid(shape.rows(), team_size)};
-}
+RowLaunch plan_rows(const RowShape& shape, int64_t width);
 
 }  // namespace ingot

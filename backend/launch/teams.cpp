@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/tuning/profile.h"
+
 namespace ingot {
 
 bool is_cpu_device() {
@@ -10,11 +12,8 @@ bool is_cpu_device() {
 }
 
 int64_t threads_to_fill() {
-  constexpr int64_t kThreadsPerUnit = 1024;
-  constexpr int64_t kUnitsIfUnknown = 128;
-  if (is_cpu_device()) return kThreadsPerUnit;
-  const int64_t units = current_properties().compute_units;
-  return kThreadsPerUnit * (units > 0 ? units : kUnitsIfUnknown);
+  const DeviceProfile& profile = current_profile();
+  return profile.cores * profile.threads_per_core;
 }
 
 int64_t next_power_of_two(int64_t n) {
@@ -24,10 +23,11 @@ int64_t next_power_of_two(int64_t n) {
 uint32_t choose_team_size(int64_t teams, int64_t accesses) {
   // A team that outgrows a SIMD group needs barriers, which a CPU pays for dearly. On a GPU, large teams keep few
   // rows in flight, and so in the cache.
-  const int64_t most_per_thread = is_cpu_device() ? 256 : 8;
+  const DeviceProfile::Teams& limits = current_profile().teams;
   const int64_t fill = threads_to_fill();
   int64_t size = std::min(next_power_of_two(accesses), simd_width());
-  while (size < kTeamGroupSize && accesses > size * (teams * size < fill ? 2 : most_per_thread)) size *= 2;
+  const auto max_accesses = [&] { return teams * size < fill ? limits.max_accesses_if_idle : limits.max_accesses; };
+  while (size < kTeamGroupSize && accesses > size * max_accesses()) size *= 2;
   return static_cast<uint32_t>(size);
 }
 

@@ -4,6 +4,7 @@
 
 #include "backend/launch/axes.h"
 #include "backend/launch/teams.h"
+#include "backend/tuning/profile.h"
 #include "kernels/copy/transpose_params.h"
 
 namespace ingot {
@@ -11,17 +12,12 @@ namespace {
 
 const KernelTemplate kTranspose("copy/transpose.metal", "transposing_copy");
 
-// Along a shorter axis, most of a tile would be empty.
-constexpr int64_t kMinSide = 16;
-// Smaller copies are served from the cache whatever their order, and need no kernel of their own.
-constexpr int64_t kMinCount = 16384;
-
 constexpr int kDestination = 0;
 constexpr int kSource = 1;
 
-// A larger tile would leave room for too few threadgroups on a core.
 int64_t tile_memory() {
-  return std::min<int64_t>(current_properties().target.threadgroup_bytes, 20480);
+  return std::min<int64_t>(current_properties().target.threadgroup_bytes,
+                           current_profile().copy.max_transpose_tile_bytes);
 }
 
 int64_t access_width(const TensorIteratorBase& iter, const Axes& axes, int tensor, int64_t side) {
@@ -38,7 +34,8 @@ int64_t access_width(const TensorIteratorBase& iter, const Axes& axes, int tenso
 }  // namespace
 
 bool try_transposing_copy(const TensorIteratorBase& iter, ScalarType from, ScalarType to) {
-  if (iter.ndim() < 2 || iter.numel() < kMinCount) return false;
+  // Small copies are served from the cache whatever their order.
+  if (iter.ndim() < 2 || iter.numel() < current_profile().copy.min_transpose_elements) return false;
   // A device without float64 still moves complex128, but only through the elementwise engine.
   if (to == at::kComplexDouble && !current_device().has(format::Feature::Float64)) return false;
   Axes axes;
@@ -50,7 +47,7 @@ bool try_transposing_copy(const TensorIteratorBase& iter, ScalarType from, Scala
   Axis* found = std::ranges::find(axes, 1, [](const Axis& axis) { return axis.strides[kSource]; });
   if (x.strides[kDestination] != 1 || x.strides[kSource] <= 1 || found == axes.end()) return false;
   const Axis y = *found;
-  if (std::min(x.size, y.size) < kMinSide) return false;
+  if (std::min(x.size, y.size) < current_profile().copy.min_transpose_side) return false;
 
   int64_t side = std::min(x.size, y.size) > 32 ? 64 : 32;
   while (side * (side + 4) * iter.element_size(kDestination) > tile_memory()) side /= 2;

@@ -6,6 +6,7 @@
 
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
+#include "backend/tuning/profile.h"
 #include "kernels/fft/fft_params.h"
 
 namespace ingot {
@@ -16,8 +17,6 @@ const KernelTemplate kChirp("fft/fft.metal", "fft_chirp");
 const KernelTemplate kPass("fft/fft.metal", "fft_pass");
 
 constexpr std::array<int64_t, 5> kRadices{4, 2, 3, 5, 7};
-// Where a column is strided, a tile holds this many or more, so that it reads whole sectors of memory.
-constexpr int64_t kMinStridedColumns = 4;
 
 // The input or the output of a transform.
 struct End {
@@ -57,7 +56,8 @@ class Passes {
   void run(End input, const End& output) const {
     const int64_t outer = input.data.size(0);
     const int64_t inner = input.data.size(2);
-    const int64_t longest = inner == 1 && length_ <= tile_size() ? tile_size() : tile_size() / kMinStridedColumns;
+    const int64_t min_columns = current_profile().fft.min_strided_columns;
+    const int64_t longest = inner == 1 && length_ <= tile_size() ? tile_size() : tile_size() / min_columns;
     int64_t done = 1;
     while (length_ / done > longest) {
       int64_t column = longest;

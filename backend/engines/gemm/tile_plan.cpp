@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/tuning/autotuner.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -10,8 +11,7 @@ namespace {
 constexpr int64_t kSplitUnit = 64;
 
 int64_t compute_units() {
-  constexpr int64_t kAssumed = 32;
-  return current_properties().compute_units > 0 ? current_properties().compute_units : kAssumed;
+  return current_profile().cores;
 }
 
 Split split_into(int64_t parts, int64_t k) {
@@ -27,8 +27,8 @@ double estimate_time(const TilePlan& plan, const ProductShape& shape) {
   const Tiling& tiling = *plan.tiling;
   const auto real = [](int64_t value) { return static_cast<double>(value); };
   const int64_t on_busiest_core = ceil_div(plan.tiles(shape) * shape.batch * plan.split.count, compute_units());
-  const double terms = real(std::min(shape.k, plan.split.terms)) + tiling.cost.overhead;
-  const double speed = on_busiest_core == 1 ? tiling.cost.speed_alone : tiling.cost.speed;
+  const double terms = real(std::min(shape.k, plan.split.terms)) + tiling.cost.overhead_k;
+  const double speed = on_busiest_core == 1 ? tiling.cost.tflops_alone : tiling.cost.tflops;
   const double partials = real(shape.batch * plan.split.count) * real(shape.m) * real(shape.n);
   return (real(on_busiest_core * tiling.rows * tiling.columns) * terms * kMultiplyAdd / speed) +
          (plan.split.count > 1 ? kJoinLaunch + (kJoinElement * partials) : 0);

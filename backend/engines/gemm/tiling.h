@@ -5,18 +5,12 @@
 #include <vector>
 
 #include "backend/launch/launch.h"
+#include "runtime/device/device_profile.h"
 
 namespace ingot {
 
 // With `High`, floats may be split into two 16-bit parts, and multiplied on cooperative matrices.
 enum class Precision : uint8_t { Highest, High };
-
-// Speeds are the TFLOP/s of an H200.
-struct TileCost {
-  double speed;        // on a core that has several threadgroups to run
-  double speed_alone;  // on a core that has one, and so nothing to do during its waits
-  double overhead;     // of filling the pipeline and writing the sums, in terms
-};
 
 struct Tiling {
   std::string type;  // in Metal, such as "PlainTiles<float, 128, 128, 8, 16, 16>"

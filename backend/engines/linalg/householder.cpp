@@ -5,6 +5,7 @@
 
 #include "backend/engines/gemm/matmul.h"
 #include "backend/engines/linalg/linalg.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -16,12 +17,14 @@ const KernelTemplate kFinishColumn(kFile, "qr_finish_column");
 const KernelTemplate kReflectStrips(kFile, "reflect_strips");
 const KernelTemplate kUnpack(kFile, "unpack_reflectors");
 
-constexpr int64_t kBlock = 128;  // reflectors that are applied together
+int64_t block_size() {
+  return current_profile().linalg.reflector_block;
+}
 
 void factor_tall_column(const Tensor& column, const Tensor& tau) {
-  constexpr int64_t kRowsPerGroup = 2048;
   constexpr int64_t kElementsPerPart = 5;  // room for a ColumnSums
-  const int64_t groups = std::min<int64_t>(ceil_div(column.size(1), kRowsPerGroup), kTeamGroupSize);
+  const int64_t rows_per_group = current_profile().linalg.tall_column_rows_per_group;
+  const int64_t groups = std::min<int64_t>(ceil_div(column.size(1), rows_per_group), kTeamGroupSize);
   const Tensor parts = at::empty({column.size(0), groups, kElementsPerPart}, column.options());
   const Grid grid = threadgroups({groups, column.size(0)}, int64_t{kTeamGroupSize});
   launch(kSumColumn(column.scalar_type()), grid, writes(parts), reads(column), layout_of(column));
@@ -61,7 +64,7 @@ void apply_block(const Tensor& reflectors, const Tensor& tau, const Tensor& c, b
 void apply_block_at(const Tensor& reflectors, const Tensor& tau, int64_t first, const Tensor& c, int64_t left,
                     bool adjoint) {
   const int64_t m = c.size(1);
-  const int64_t end = std::min(first + kBlock, tau.size(1));
+  const int64_t end = std::min(first + block_size(), tau.size(1));
   apply_block(block(reflectors, first, m, first, end), rows_of(tau, first, end), block(c, first, m, left, c.size(2)),
               adjoint);
 }
@@ -83,7 +86,7 @@ void factor_qr(const Tensor& a, const Tensor& tau) {
       return;
     }
     if (n == 1) return factor_tall_column(rest, rows_of(tau, first, k));
-    const int64_t width = std::min({first_half(n), kBlock, m});
+    const int64_t width = std::min({first_half(n), block_size(), m});
     const Tensor panel = block(rest, 0, m, 0, width);
     const Tensor taus = rows_of(tau, first, first + width);
     factor_qr(panel, taus);
@@ -94,9 +97,9 @@ void factor_qr(const Tensor& a, const Tensor& tau) {
 
 void apply_reflectors(const Tensor& reflectors, const Tensor& tau, const Tensor& c, bool adjoint) {
   if (c.numel() == 0) return;
-  const int64_t blocks = ceil_div(tau.size(1), kBlock);
+  const int64_t blocks = ceil_div(tau.size(1), block_size());
   for (int64_t i = 0; i < blocks; ++i)
-    apply_block_at(reflectors, tau, (adjoint ? i : blocks - 1 - i) * kBlock, c, 0, adjoint);
+    apply_block_at(reflectors, tau, (adjoint ? i : blocks - 1 - i) * block_size(), c, 0, adjoint);
 }
 
 void expand_reflectors(const Tensor& reflectors, const Tensor& tau) {
@@ -104,8 +107,8 @@ void expand_reflectors(const Tensor& reflectors, const Tensor& tau) {
   const Tensor saved = block(reflectors, 0, reflectors.size(1), 0, tau.size(1)).clone();
   set_identity(reflectors);
   // Going backwards, the columns before a block are still zero in its rows.
-  for (int64_t i = ceil_div(tau.size(1), kBlock) - 1; i >= 0; --i)
-    apply_block_at(saved, tau, i * kBlock, reflectors, i * kBlock, /*adjoint=*/false);
+  for (int64_t i = ceil_div(tau.size(1), block_size()) - 1; i >= 0; --i)
+    apply_block_at(saved, tau, i * block_size(), reflectors, i * block_size(), /*adjoint=*/false);
 }
 
 }  // namespace ingot

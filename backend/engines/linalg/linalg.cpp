@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "backend/engines/gemm/matmul.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -123,8 +124,8 @@ int64_t panel_width(int64_t rows) {
 }
 
 uint32_t panel_team_size(int64_t teams, int64_t rows) {
-  constexpr int64_t kMaxRowsEach = 16;
-  const int64_t least = std::min<int64_t>(next_power_of_two(rows / kMaxRowsEach), kTeamGroupSize);
+  const int64_t rows_per_thread = current_profile().linalg.max_panel_rows_per_thread;
+  const int64_t least = std::min<int64_t>(next_power_of_two(rows / rows_per_thread), kTeamGroupSize);
   return std::max(choose_team_size(teams, rows), static_cast<uint32_t>(least));
 }
 
@@ -160,10 +161,10 @@ void solve_triangular(const Tensor& a, Triangle triangle, Diagonal diagonal, con
 }
 
 void subtract_lower_product(const Tensor& c, const Tensor& a, const Tensor& b) {
-  constexpr int64_t kStrip = 1024;  // narrower ones would skip more of the upper triangle, but leave the device idle
+  const int64_t strip = current_profile().linalg.syrk_strip;
   const int64_t n = c.size(1);
-  for (int64_t left = 0; left < n; left += kStrip) {
-    const int64_t right = std::min(left + kStrip, n);
+  for (int64_t left = 0; left < n; left += strip) {
+    const int64_t right = std::min(left + strip, n);
     subtract_product(block(c, left, n, left, right), rows_of(a, left, n), block(b, 0, b.size(1), left, right));
   }
 }

@@ -7,6 +7,7 @@
 
 #include "backend/device/empty.h"
 #include "backend/launch/offsets.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -16,13 +17,11 @@ const KernelTemplate kSumColumns("norm/channel_norm.metal", "sum_columns");
 const KernelTemplate kApplyPlanes("norm/channel_norm.metal", "apply_planes");
 const KernelTemplate kApplyColumns("norm/channel_norm.metal", "apply_columns");
 
-// Fewer accesses would not repay a team's reduction, and more would lose precision in a thread's sums.
-constexpr int64_t kMinPerThread = 8;
-constexpr int64_t kMaxPerThread = 256;
+constexpr int64_t kMaxPerThread = 256;  // a longer serial sum loses accuracy
 
 // How many accesses each thread makes, out of `total`, so that the device is filled twice over.
 int64_t accesses_per_thread(int64_t total) {
-  return std::clamp(total / (2 * threads_to_fill()), kMinPerThread, kMaxPerThread);
+  return std::clamp(total / (2 * threads_to_fill()), current_profile().norm.min_channel_accesses, kMaxPerThread);
 }
 
 template <class T>
@@ -71,9 +70,9 @@ void ChannelNorm::plan_planes() {
 
 void ChannelNorm::plan_columns() {
   // A tile is as narrow as whole cache lines allow, because its threadgroup leaves a partial sum for each channel.
-  constexpr int64_t kTileBytes = 128;
+  const int64_t tile_bytes = current_profile().norm.cache_line_bytes;
   width_ = std::gcd(width_, channels_);
-  lanes_ = std::min(next_power_of_two(channels_ / width_), kTileBytes / (width_ * input_.element_size()));
+  lanes_ = std::min(next_power_of_two(channels_ / width_), tile_bytes / (width_ * input_.element_size()));
   const int64_t height = kTeamGroupSize / lanes_;
   const int64_t most_rows = height * accesses_per_thread(input_.numel() / width_);
   span_ = ceil_div(ceil_div(rows_, ceil_div(rows_, most_rows)), height) * height;

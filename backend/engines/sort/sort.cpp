@@ -8,6 +8,7 @@
 #include "backend/engines/reduce/scan.h"
 #include "backend/launch/dtypes.h"
 #include "backend/launch/teams.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -20,10 +21,6 @@ const KernelTemplate kRadixPass("sort/radix.metal", "radix_pass");
 const KernelTemplate kSelectDigit("sort/select.metal", "select_digit");
 const KernelTemplate kGatherSelected("sort/select.metal", "gather_selected");
 const KernelTemplate kPick("sort/statistics.metal", "pick_statistic");
-
-constexpr int64_t kMinForRadix = 1 << 17;  // elements
-// Longer rows repay the launches of a radix select.
-constexpr int64_t kMaxSortedToSelect = 2048;
 
 // A contiguous tensor, seen as rows.
 struct Rows {
@@ -120,7 +117,8 @@ void sort_rows(const Rows& rows, bool descending, const Results& results) {
   // device.
   const bool fills_one_tile = rows.length > kSortTile / 2 && rows.length <= kRadixTile;
   const bool takes_fewer_passes = rows.length > int64_t{kSortTile} << rows.values.element_size();
-  const bool by_radix = rows.values.numel() >= kMinForRadix && (fills_one_tile || takes_fewer_passes);
+  const bool by_radix =
+      rows.values.numel() >= current_profile().sort.min_radix_elements && (fills_one_tile || takes_fewer_passes);
   (by_radix ? radix_sort : merge_sort)(rows, descending, results);
 }
 
@@ -128,7 +126,9 @@ void sort_rows(const Rows& rows, bool descending, const Results& results) {
 void radix_select(const Rows& rows, bool descending, Statistic statistic, int64_t nth, const Results& results) {
   constexpr int64_t kMaxChunks = 1024;  // of a row: each sums the counts of those before it
   const int64_t to_fill = rows.values.numel() * kTeamGroupSize / (2 * threads_to_fill());
-  const int64_t wanted = std::max(std::clamp<int64_t>(to_fill, 4096, 65536), ceil_div(rows.length, kMaxChunks));
+  const DeviceProfile::Sort& limits = current_profile().sort;
+  const int64_t wanted = std::max(std::clamp(to_fill, limits.min_select_chunk, limits.max_select_chunk),
+                                  ceil_div(rows.length, kMaxChunks));
   const int64_t chunk_length = ceil_div(wanted, kSelectRound) * kSelectRound;
   const int64_t chunks = ceil_div(rows.length, chunk_length);
   const SelectParams params{
@@ -160,7 +160,7 @@ void sort(std::string_view op, const Tensor& input, int64_t dim, bool descending
   dim = c10::maybe_wrap_dim(dim, input.dim());
   const int64_t keep = input.dim() == 0 ? 1 : indices.size(dim);
   Rows rows = rows_of(op, with_last(input, dim));
-  if (rows.length > kMaxSortedToSelect && 4 * keep <= rows.length) {
+  if (rows.length > current_profile().sort.max_row_sorted_to_select && 4 * keep <= rows.length) {
     const Results first{rows.scratch({rows.count, keep}, rows.dtype()), rows.scratch({rows.count, keep}, at::kLong),
                         keep};
     radix_select(rows, descending, Statistic::Nth, keep - 1, first);
@@ -183,7 +183,7 @@ void select_statistic(std::string_view op, const Tensor& input, int64_t dim, Sta
   const Rows rows = rows_of(op, with_last(input, c10::maybe_wrap_dim(dim, input.dim())));
   const Dense dense_values = writes_dense(values);
   const Dense dense_indices = writes_dense(indices);
-  if (rows.length > kMaxSortedToSelect) {
+  if (rows.length > current_profile().sort.max_row_sorted_to_select) {
     radix_select(rows, false, statistic, nth, {dense_values.tensor(), dense_indices.tensor(), 1});
   } else {
     const Results sorted{at::empty_like(rows.values), rows.scratch(rows.values.numel(), at::kLong), rows.length};

@@ -9,6 +9,7 @@
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 #include "kernels/conv/im2col_params.h"
 
 namespace ingot {
@@ -16,9 +17,6 @@ namespace {
 
 const KernelTemplate kIm2Col("conv/im2col.metal", "im2col");
 const KernelTemplate kCol2Im("conv/im2col.metal", "col2im");
-
-// Elements are loaded one by one, so the longer a pack, the more cache lines each load of a SIMD group touches.
-constexpr int64_t kLongestPack = 4;
 
 void check_pair(const char* op, const char* name, IntArrayRef values) {
   TORCH_CHECK(values.size() == 2, op, ": It is expected ", name, " equals to 2, but got size ", values.size());
@@ -78,7 +76,7 @@ void unfold(const Tensor& self, const Windows& windows, Tensor& out) {
   if (out.numel() == 0) return;
 
   const Dense columns = writes_dense(out);
-  const int64_t pack = std::min(kLongestPack, kWidestAccess / self.element_size());
+  const int64_t pack = std::min(current_profile().convolution.max_im2col_vector, kWidestAccess / self.element_size());
   const int64_t phase = reinterpret_cast<intptr_t>(columns.tensor().const_data_ptr()) / self.element_size() % pack;
   const bool aligned = phase == 0 && length % pack == 0;
   const int64_t packs = ceil_div(aligned ? length : length + pack - 1, pack);

@@ -9,6 +9,7 @@
 #include "backend/launch/transfer.h"
 #include "backend/op.h"
 #include "backend/ops/copy/copy.h"
+#include "backend/tuning/profile.h"
 #include "kernels/copy/cat_params.h"
 
 namespace ingot {
@@ -17,8 +18,6 @@ namespace {
 const KernelTemplate kCat("copy/cat.metal", "cat");
 
 constexpr size_t kMaxPartsInLaunch = 1024;
-// From this size, the tiles of a transposing copy are worth a launch of their own.
-constexpr int64_t kMinTransposed = 1 << 16;
 
 // The copy of `part` into its place in `out`, with sizes and strides in bytes.
 Axes byte_axes(const Tensor& out, const Tensor& part) {
@@ -62,7 +61,8 @@ class Batch {
     const auto extent = static_cast<int64_t>(std::max(written_.size, source.size)) / unit;
     if (axes.size() > kCatRank || needs_wide_index(extent)) return false;
     if (axes.size() == 1 && prefers_transfer(part.nbytes())) return false;
-    if (units >= kMinTransposed && unit == out_.element_size() && axes[0].strides[1] > 1) return false;
+    const bool is_transposed = unit == out_.element_size() && axes[0].strides[1] > 1;
+    if (is_transposed && units >= current_profile().copy.min_cat_transpose_elements) return false;
 
     axes.resize(kCatRank, {1, {}});
     for (size_t i = 0; i < kCatRank; ++i) {

@@ -9,6 +9,7 @@
 #include "backend/launch/checks.h"
 #include "backend/launch/teams.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 #include "kernels/gemm/quantized_params.h"
 
 namespace ingot {
@@ -19,8 +20,9 @@ const KernelTemplate kDequantizeInt4("gemm/quantized.metal", "dequantize_int4");
 
 constexpr DTypes kActivations{at::kHalf, at::kBFloat16, at::kFloat};
 
-// More rows than this repay writing the weights out for the matmul engine.
-constexpr int64_t kMaxDirectRows = 16;
+bool has_few_rows(const Tensor& x) {
+  return x.size(0) <= current_profile().gemm.max_quantized_gemv_rows;
+}
 
 Tensor aligned(const Tensor& tensor) {
   return tensor.is_contiguous() && is_aligned(tensor, kWidestAccess) ? tensor
@@ -77,7 +79,7 @@ INGOT_IMPL(_weight_int8pack_mm)(const Tensor& self, const Tensor& mat2, const Te
   TORCH_CHECK(mat2.dim() == 2 && scales.dim() == 1 && scales.size(0) == mat2.size(0), op,
               ": expected weights [n, k] and scales [n], but got ", mat2.sizes(), " and ", scales.sizes());
   Product product(op, self, mat2.size(0), mat2.size(1));
-  if (self.size(0) <= kMaxDirectRows && mat2.size(1) % kWidestAccess == 0) {
+  if (has_few_rows(self) && mat2.size(1) % kWidestAccess == 0) {
     return product.directly("Int8", mat2, scales, mat2.size(1) / kWidestAccess);
   }
   return product.by_matmul([&](Tensor& weights) { at::mul_out(weights, mat2, scales.unsqueeze(1)); });
@@ -115,7 +117,7 @@ INGOT_IMPL(_weight_int4pack_mm)
               qScaleAndZeros.sizes());
   product.params.group_shift = std::countr_zero(static_cast<uint64_t>(qGroupSize));
   const Tensor scales = aligned(qScaleAndZeros);
-  if (self.size(0) <= kMaxDirectRows) return product.directly("Int4", mat2, scales, k / 2 / kWidestAccess);
+  if (has_few_rows(self)) return product.directly("Int4", mat2, scales, k / 2 / kWidestAccess);
   return product.by_matmul([&](const Tensor& weights) {
     launch(kDequantizeInt4(self.scalar_type()), threads({k / 8, n}), reads_dense(mat2), reads(scales), writes(weights),
            product.params);

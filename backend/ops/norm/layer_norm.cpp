@@ -8,6 +8,7 @@
 #include "backend/engines/reduce/reduction.h"
 #include "backend/launch/rows.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 #include "generated/ops/norm/layer_norm.h"
 #include "kernels/common/real_argument.h"
 
@@ -55,10 +56,10 @@ struct Layer {
 
 // Into how many shares to cut the rows, for `columns` threads to sum each.
 int64_t choose_shares(int64_t rows, int64_t columns) {
-  constexpr int64_t kMinRows = 16;
-  constexpr int64_t kMaxRows = 4096;
+  constexpr int64_t kMaxRows = 4096;  // a longer serial sum loses accuracy
+  const int64_t min_rows = current_profile().norm.min_parameter_gradient_rows;
   const int64_t to_fill = ceil_div(threads_to_fill(), std::max<int64_t>(columns, 1));
-  return std::max(std::min(to_fill, ceil_div(rows, kMinRows)), ceil_div(rows, kMaxRows));
+  return std::max(std::min(to_fill, ceil_div(rows, min_rows)), ceil_div(rows, kMaxRows));
 }
 
 using Triple = std::tuple<Tensor, Tensor, Tensor>;

@@ -7,6 +7,7 @@
 
 #include "backend/launch/rows.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -18,11 +19,10 @@ const KernelTemplate kBackward("norm/softmax.metal", "softmax_backward");
 
 // How many teams should share each row. That costs a second launch, which only long rows repay.
 int64_t pieces_in_row(const RowShape& shape) {
-  constexpr int64_t kShortestRow = 16384;
-  constexpr int64_t kShortestPiece = 2048;
-  if (shape.inner > 1 || shape.length < kShortestRow) return 1;
+  const DeviceProfile::Norm& limits = current_profile().norm;
+  if (shape.inner > 1 || shape.length < limits.min_split_softmax_row) return 1;
   const int64_t wanted = threads_to_fill() / kTeamGroupSize / shape.rows();
-  return std::clamp<int64_t>(std::min(wanted, shape.length / kShortestPiece), 1, kTeamGroupSize);
+  return std::clamp<int64_t>(std::min(wanted, shape.length / limits.min_softmax_piece), 1, kTeamGroupSize);
 }
 
 void forward(const char* op, const char* functor, const Tensor& self, int64_t dim, const Tensor& out) {

@@ -14,6 +14,7 @@
 #include "backend/engines/indexing/indexing.h"
 #include "backend/launch/teams.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 #include "kernels/reduce/histogram_params.h"
 
 namespace ingot {
@@ -35,7 +36,9 @@ struct Binning {
 Tensor count_samples(const Binning& binning, const Operand& argument) {
   const int64_t samples = binning.samples.size(0);
   Tensor counts = at::zeros({binning.bins}, binning.samples.options().dtype(at::kLong));
-  const int64_t per_thread = std::clamp<int64_t>(samples / (2 * threads_to_fill()), 4, 256);
+  const DeviceProfile::Histogram& limits = current_profile().histogram;
+  const int64_t per_thread =
+      std::clamp(samples / (2 * threads_to_fill()), limits.min_samples_per_thread, limits.max_samples_per_thread);
   const HistogramParams params{static_cast<uint64_t>(samples), binning.bins,
                                static_cast<uint32_t>(per_thread * kTeamGroupSize), 1};
   launch(kCount(binning.rule, binning.samples.scalar_type()), flat_grid(ceil_div(samples, params.chunk)),
@@ -44,10 +47,9 @@ Tensor count_samples(const Binning& binning, const Operand& argument) {
 }
 
 Tensor sum_weights(const Binning& binning, const Operand& argument, const Tensor& weights) {
-  constexpr int64_t kMinSamplesPerSum = 16;
-  constexpr int64_t kMaxSums = 1 << 18;
+  const DeviceProfile::Histogram& limits = current_profile().histogram;
   const int64_t samples = binning.samples.size(0);
-  const int64_t fit = std::min(samples / kMinSamplesPerSum, kMaxSums) / (binning.bins + 1);
+  const int64_t fit = std::min(samples / limits.min_samples_per_sum, limits.max_sums) / (binning.bins + 1);
   const uint32_t copies = std::bit_floor(static_cast<uint32_t>(std::max<int64_t>(fit, 1)));
   const Tensor places = at::empty({samples}, weights.options().dtype(at::kLong));
   launch(kPlace(binning.rule, binning.samples.scalar_type()), team_grid(samples, 1), writes(places),

@@ -10,6 +10,7 @@
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 #include "kernels/resample/grid_sampler_params.h"
 
 namespace ingot {
@@ -73,9 +74,9 @@ struct Sampler {
   Tensor forward(const Tensor& input, const Tensor& grid) const {
     Tensor output = at::empty(check(input, grid), input.options());
     if (output.numel() == 0) return output;
-    constexpr int64_t kMinShare = 4;  // to repay the work on coordinates
-    constexpr int64_t kMaxShare = 64;
-    const int64_t share = std::clamp(output.numel() / (2 * threads_to_fill()), kMinShare, kMaxShare);
+    const DeviceProfile::GridSampler& limits = current_profile().grid_sampler;
+    const int64_t share = std::clamp(output.numel() / (2 * threads_to_fill()), limits.min_channels_per_thread,
+                                     limits.max_channels_per_thread);
     run(kForward, input, grid, share, reads(input), reads_dense(grid), writes(output));
     return output;
   }

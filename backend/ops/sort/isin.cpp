@@ -4,14 +4,12 @@
 
 #include "backend/launch/offsets.h"
 #include "backend/op.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
 
 const KernelTemplate kIsIn("sort/isin.metal", "isin");
-
-// Up to this many candidates, comparing with each costs less than the launches of a sort.
-constexpr int64_t kMaxUnsorted = 128;
 
 }  // namespace
 
@@ -21,7 +19,7 @@ INGOT_IMPL(isin, Tensor_Tensor_out)
   check_dtype("isin", elements.scalar_type(), kReals);
   check_dtype("isin", dtype, kReals);
   at::assert_no_internal_overlap(out);
-  const bool sorted = test_elements.numel() > kMaxUnsorted;
+  const bool sorted = test_elements.numel() > current_profile().sort.max_unsorted_isin;
   Tensor candidates = test_elements.to(dtype);
   if (sorted) candidates = std::get<0>(candidates.flatten().sort());
   with_index_type(std::max(elements.numel(), candidates.numel()), [&]<class Index>(Index) {

@@ -1,0 +1,191 @@
+#include "runtime/device/device_profile.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <vector>
+
+#include "runtime/device.h"
+#include "runtime/os/settings.h"
+
+namespace ingot {
+namespace {
+
+// Intel's drivers and lavapipe report no count.
+constexpr int64_t kDefaultCores = 32;
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+
+// Timed on an H200.
+constexpr auto kHopperTensorCoreTiles = std::to_array<TileShape>({
+    {.tm = 4, .tn = 4, .tk = 4, .wm = 2, .wn = 2, .cost = {.tflops = 368, .tflops_alone = 300, .overhead_k = 212}},
+    {.tm = 4, .tn = 4, .tk = 2, .wm = 2, .wn = 2, .cost = {.tflops = 328, .tflops_alone = 227, .overhead_k = 191}},
+    {.tm = 3, .tn = 4, .tk = 4, .wm = 2, .wn = 2, .cost = {.tflops = 344, .tflops_alone = 300, .overhead_k = 211}},
+    {.tm = 4, .tn = 2, .tk = 4, .wm = 2, .wn = 2, .cost = {.tflops = 272, .tflops_alone = 250, .overhead_k = 203}},
+    {.tm = 2, .tn = 4, .tk = 4, .wm = 2, .wn = 2, .cost = {.tflops = 262, .tflops_alone = 250, .overhead_k = 181}},
+    {.tm = 2, .tn = 2, .tk = 4, .wm = 2, .wn = 2, .cost = {.tflops = 216, .tflops_alone = 188, .overhead_k = 151}},
+    {.tm = 2, .tn = 2, .tk = 2, .wm = 2, .wn = 2, .cost = {.tflops = 185, .tflops_alone = 107, .overhead_k = 136}},
+});
+constexpr auto kHopperPlainTiles = std::to_array<TileShape>({
+    {.tm = 2, .tn = 2, .tk = 8, .wm = 16, .wn = 16, .cost = {.tflops = 50, .tflops_alone = 44, .overhead_k = 35}},
+    {.tm = 2, .tn = 2, .tk = 16, .wm = 16, .wn = 8, .cost = {.tflops = 50.9, .tflops_alone = 41.8, .overhead_k = 48}},
+    {.tm = 1, .tn = 1, .tk = 16, .wm = 16, .wn = 16, .cost = {.tflops = 37, .tflops_alone = 32, .overhead_k = 45}},
+});
+// Not timed: these costs only rank the tiles.
+constexpr auto kHopperSplitFloatTiles = std::to_array<TileShape>({
+    {.tm = 4, .tn = 4, .tk = 1, .wm = 2, .wn = 2, .cost = {.tflops = 125, .tflops_alone = 85, .overhead_k = 120}},
+    {.tm = 4, .tn = 2, .tk = 2, .wm = 2, .wn = 2, .cost = {.tflops = 105, .tflops_alone = 70, .overhead_k = 110}},
+    {.tm = 2, .tn = 4, .tk = 2, .wm = 2, .wn = 2, .cost = {.tflops = 105, .tflops_alone = 70, .overhead_k = 110}},
+    {.tm = 2, .tn = 2, .tk = 2, .wm = 2, .wn = 2, .cost = {.tflops = 85, .tflops_alone = 50, .overhead_k = 110}},
+});
+
+// Only heads of 64 were timed, on an H100. The others keep a thread within about 200 registers.
+constexpr auto kHopperAttentionSteps = std::to_array<AttentionSteps>({
+    {.max_head_dim = 32, .forward = 4, .query_gradient = 2, .key_gradients = 2, .fuses_key_gradients = true},
+    {.max_head_dim = 64, .forward = 2, .query_gradient = 2, .key_gradients = 4, .fuses_key_gradients = true},
+    {.max_head_dim = 128, .forward = 2, .query_gradient = 2, .key_gradients = 2, .fuses_key_gradients = false},
+    {.max_head_dim = kNever, .forward = 1, .query_gradient = 1, .key_gradients = 1, .fuses_key_gradients = false},
+});
+// Lavapipe compiles longer steps very slowly.
+constexpr auto kCpuAttentionSteps = std::to_array<AttentionSteps>({
+    {.max_head_dim = 64, .forward = 2, .query_gradient = 1, .key_gradients = 1, .fuses_key_gradients = true},
+    {.max_head_dim = kNever, .forward = 2, .query_gradient = 1, .key_gradients = 1, .fuses_key_gradients = false},
+});
+
+// Tuned on an H100 and an H200. Every other row starts from this one.
+constexpr DeviceProfile kHopper{
+    .name = "hopper",
+    .measured = true,
+    .cores = kDefaultCores,
+    .threads_per_core = 1024,
+    .flops_per_core = 350e9,
+    .tensor_core_flops_per_core = 2400e9,
+    .teams = {.max_accesses = 8, .max_accesses_if_idle = 2, .min_strided_accesses = 8},
+    .copy = {.min_transfer_bytes = kNever,
+             .min_transpose_side = 16,
+             .min_transpose_elements = 16384,
+             .min_cat_transpose_elements = 65536,
+             .max_transpose_tile_bytes = 20480},
+    .gemm = {.direct = false,
+             .tensor_core_tiles = kHopperTensorCoreTiles,
+             .split_float_tiles = kHopperSplitFloatTiles,
+             .plain_tiles = kHopperPlainTiles,
+             .timed_cores = 132,
+             .split_k = {.launch_us = 3.2,
+                         .us_per_partial = 2.8e-6,
+                         .max_splits = 256,
+                         .max_untiled_splits = 64,
+                         .untiled_groups_per_core = 2},
+             .gemv = {.threads = 256,
+                      .min_split_k = 4096,
+                      .columns = 32,
+                      .few_columns = 16,
+                      .max_n_for_few = 4096,
+                      .tall_threads = 1024,
+                      .tall_min_k = 1025,
+                      .tall_max_n = 2048},
+             .max_quantized_gemv_rows = 16},
+    .convolution = {.max_depthwise_group = 16,
+                    .max_splits = 16,
+                    .max_weight_gradient_splits = 512,
+                    .splits_per_lane = 8,
+                    .min_depthwise_pixels = 16,
+                    .max_im2col_vector = 4},
+    .attention = {.simdgroups = 4,
+                  .steps = kHopperAttentionSteps,
+                  .plain = {.rows = 32, .step = 32, .tm = 2, .lanes_per_row = 8, .unroll = 4},
+                  .max_fused_plain_head_dim = 64,
+                  .preferred_threadgroup_bytes = 21504,
+                  .heads_per_band = 96,
+                  .decode = {.max_queries = 4,
+                             .simdgroups = 8,
+                             .grouped_simdgroups = 4,
+                             .grouped_rows = 4,
+                             .loads_in_flight = 4,
+                             .min_step = 1,
+                             .max_unsplit_steps = 8}},
+    .norm = {.min_split_softmax_row = 16384,
+             .min_softmax_piece = 2048,
+             .min_parameter_gradient_rows = 16,
+             .min_channel_accesses = 8,
+             .cache_line_bytes = 128},
+    .sort = {.min_radix_elements = 131072,
+             .max_row_sorted_to_select = 2048,
+             .min_select_chunk = 4096,
+             .max_select_chunk = 65536,
+             .max_unsorted_isin = 128},
+    .linalg = {.reflector_block = 128,
+               .tall_column_rows_per_group = 2048,
+               .max_panel_rows_per_thread = 16,
+               .syrk_strip = 1024},
+    .fft = {.min_strided_columns = 4},
+    .histogram = {.min_samples_per_thread = 4,
+                  .max_samples_per_thread = 256,
+                  .min_samples_per_sum = 16,
+                  .max_sums = 262144},
+    .grid_sampler = {.min_channels_per_thread = 4, .max_channels_per_thread = 64},
+};
+
+DeviceProfile estimated(std::string_view name, double flops_per_core, double tensor_core_flops_per_core) {
+  DeviceProfile row = kHopper;
+  row.name = name;
+  row.measured = false;
+  row.flops_per_core = flops_per_core;
+  row.tensor_core_flops_per_core = tensor_core_flops_per_core;
+  return row;
+}
+
+// Lavapipe, where a barrier switches coroutines, threadgroup memory is no faster than any other, and a transfer command
+// is a memcpy. The choices suit it, but the rates are estimates.
+DeviceProfile cpu_row() {
+  DeviceProfile row = estimated("cpu", 0.25e9, 0.25e9);
+  row.threads_per_core = 32;
+  row.teams.max_accesses = 256;
+  row.copy.min_transfer_bytes = 262144;  // shorter ones gain little, and let tests cover the kernels
+  row.attention.steps = kCpuAttentionSteps;
+  if (detail::debug_options().gpu_matmul) return row;
+
+  row.gemm.direct = true;
+  // With a row for each lane, all lanes read the same key, which is far cheaper than a gather.
+  row.attention.plain = {.rows = 128, .step = 8, .tm = 1, .lanes_per_row = 1, .unroll = 1};
+  row.attention.max_fused_plain_head_dim = kNever;
+  row.attention.decode.simdgroups = row.attention.decode.grouped_simdgroups = 1;
+  row.attention.decode.grouped_rows = 1;
+  row.attention.decode.loads_in_flight = 1;
+  row.attention.decode.min_step = 128;
+  return row;
+}
+
+bool is_hopper(const DeviceProperties& device) {
+  constexpr uint32_t kNvidia = 0x10de;
+  constexpr auto kModels = std::to_array<std::string_view>({"H100", "H200", "H800"});
+  return device.vendor_id == kNvidia && std::ranges::any_of(kModels, [&](std::string_view model) {
+           return device.name.find(model) != std::string::npos;
+         });
+}
+
+DeviceProfile find_row(const DeviceProperties& device) {
+  if (device.kind == DeviceKind::Cpu) return cpu_row();
+  if (is_hopper(device)) return kHopper;
+  if (device.kind == DeviceKind::Discrete) return estimated("unknown discrete", 30e9, 60e9);
+  return estimated("unknown integrated", 4e9, 4e9);
+}
+
+}  // namespace
+
+DeviceProfile find_profile(const DeviceProperties& device) {
+  DeviceProfile profile = find_row(device);
+  if (device.compute_units > 0) profile.cores = device.compute_units;
+  return profile;
+}
+
+const DeviceProfile& device_profile(int index) {
+  // Never freed: threads may still launch kernels while the process exits.
+  static const std::vector<DeviceProfile>& profiles = *[] {
+    auto* found = new std::vector<DeviceProfile>;
+    for (int i = 0; i < device_count(); ++i) found->push_back(find_profile(device_properties(i)));
+    return found;
+  }();
+  return profiles.at(index);
+}
+
+}  // namespace ingot

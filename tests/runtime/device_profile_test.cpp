@@ -1,0 +1,38 @@
+#include "runtime/device/device_profile.h"
+
+#include <gmock/gmock.h>
+
+namespace ingot {
+namespace {
+
+DeviceProfile profile_of(const char* name, DeviceKind kind, uint32_t vendor, uint32_t cores) {
+  DeviceProperties device;
+  device.name = name;
+  device.kind = kind;
+  device.vendor_id = vendor;
+  device.compute_units = cores;
+  return find_profile(device);
+}
+
+TEST(DeviceProfile, OnlyHopperClaimsToBeMeasured) {
+  EXPECT_TRUE(profile_of("NVIDIA H100 80GB HBM3", DeviceKind::Discrete, 0x10de, 132).measured);
+  EXPECT_FALSE(profile_of("NVIDIA GeForce RTX 4060", DeviceKind::Discrete, 0x10de, 24).measured);
+  EXPECT_FALSE(profile_of("llvmpipe", DeviceKind::Cpu, 0x10005, 0).measured);
+}
+
+TEST(DeviceProfile, TakesTheDriversCountOfCoresOrOneDefault) {
+  EXPECT_EQ(profile_of("AMD Radeon RX 580", DeviceKind::Discrete, 0x1002, 36).cores, 36);
+  const int64_t assumed = profile_of("Intel Arc A770", DeviceKind::Discrete, 0x8086, 0).cores;
+  EXPECT_GT(assumed, 0);
+  EXPECT_EQ(profile_of("Intel Iris Xe", DeviceKind::Integrated, 0x8086, 0).cores, assumed);
+}
+
+TEST(DeviceProfile, AssumesThatUnknownDevicesAreSlow) {
+  const auto flops = [](const char* name, DeviceKind kind) { return profile_of(name, kind, 0x10de, 16).flops(); };
+  EXPECT_LT(flops("new", DeviceKind::Discrete), flops("NVIDIA H200", DeviceKind::Discrete));
+  EXPECT_LT(flops("new", DeviceKind::Integrated), flops("new", DeviceKind::Discrete));
+  EXPECT_EQ(flops("new", DeviceKind::Virtual), flops("new", DeviceKind::Integrated));
+}
+
+}  // namespace
+}  // namespace ingot
