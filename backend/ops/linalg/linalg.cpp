@@ -48,6 +48,7 @@ void solve_cholesky(const Tensor& factor, bool upper, const Tensor& b) {
 
 Tensor& invert_cholesky(Tensor& result, Tensor& infos, bool upper) {
   check_dtype("cholesky_inverse", result.scalar_type(), kLinalgDTypes);
+  if (result.numel() == 0) return result;
   const Tensor inverse = as_batch(result);
   const Tensor factor = inverse.clone();
   const auto [has_zero, first_zero] = factor.diagonal(0, 1, 2).eq(0).max(1);
