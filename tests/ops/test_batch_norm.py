@@ -38,7 +38,7 @@ def batch_norm(x, mean, var, weight, bias, training):
 def test_outputs_running_statistics_and_gradients(shape, training):
     for x in both_formats(sample(*shape) * 2 + 1):
         arguments = x, *statistics(shape[1]), *parameters(shape[1]), training
-        assert_matches_cpu(batch_norm, *arguments, wide=True, tolerance=1e-4)
+        assert_matches_cpu(batch_norm, *arguments, wide=True, tolerance=1e-5)
 
 
 def test_any_strides():
@@ -132,7 +132,7 @@ def test_group_norm(shape):
         for x in both_formats(sample(*shape) * 2 + 1):
             sizes = shape[0], shape[1], x[0, 0].numel(), groups
             arguments = x, *parameters(shape[1]), *sizes, 1e-3
-            assert_matches_cpu(torch.native_group_norm, *arguments, wide=True, tolerance=1e-4)
+            assert_matches_cpu(torch.native_group_norm, *arguments, wide=True, tolerance=1e-5)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)

@@ -86,7 +86,7 @@ def test_stft_and_its_inverse():
         return torch.istft(z, 400, 160, window=torch.hann_window(400, device=z.device))
 
     x = sample(2, 1600)
-    assert_matches_cpu(spectrum, x.clone().requires_grad_(), tolerance=1e-4)
+    assert_matches_cpu(spectrum, x.clone().requires_grad_(), tolerance=1e-5)
     assert_matches_cpu(signal, spectrum(x).requires_grad_(), tolerance=1e-5)
 
 

@@ -14,7 +14,7 @@ def test_outputs_statistics_and_gradients(shape):
     normalized = shape[len(shape) // 2 :]
     for x in layouts(sample(*shape) * 2 + 1):
         arguments = x.detach().requires_grad_(), normalized, *parameters(*normalized), 1e-3
-        assert_matches_cpu(torch.native_layer_norm, *arguments, wide=True, tolerance=3e-5)
+        assert_matches_cpu(torch.native_layer_norm, *arguments, wide=True, tolerance=3e-6)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
@@ -36,7 +36,7 @@ def test_absent_and_frozen_parameters():
 
 
 def test_large_mean_does_not_cancel():
-    assert_matches_cpu(F.layer_norm, sample(4, 256) + 1000, (256,), wide=True, tolerance=1e-3)
+    assert_matches_cpu(F.layer_norm, sample(4, 256) + 1000, (256,), wide=True, tolerance=1e-4)
 
 
 def test_empty():
@@ -50,7 +50,7 @@ def test_rms_norm(shape):
     for x in layouts(sample(*shape) * 2 + 1):
         for weight in (None, parameters(*normalized)[0]):
             arguments = x.detach().requires_grad_(), normalized, weight, 1e-3
-            assert_matches_cpu(F.rms_norm, *arguments, wide=True, tolerance=3e-5)
+            assert_matches_cpu(F.rms_norm, *arguments, wide=True, tolerance=3e-6)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)

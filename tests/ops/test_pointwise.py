@@ -42,7 +42,7 @@ def test_unary(op):
 @pytest.mark.parametrize("op", [*ANALYTIC, torch.conj_physical], ids=name_of)
 def test_unary_complex(op):
     on_cuts = torch.complex(torch.tensor([-3.0, -3.0, 3.0, 3.0, 1e-4]), torch.tensor([0.0, -0.0, 0.0, -0.0, 1e-4]))
-    assert_matches_cpu(op, torch.cat([sample(40, dtype=torch.complex64) * 2, on_cuts]), wide=True, tolerance=2e-5)
+    assert_matches_cpu(op, torch.cat([sample(40, dtype=torch.complex64) * 2, on_cuts]), wide=True, tolerance=2e-6)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.int32, torch.bool], ids=name_of)
@@ -132,7 +132,7 @@ def test_wide_unsigned_integers():
 @pytest.mark.parametrize("op", [*named("mul div pow eq logaddexp"), partial(torch.add, alpha=2j)], ids=name_of)
 def test_binary_complex(op):
     a, b = (sample(30, dtype=torch.complex64, seed=i) for i in range(2))
-    assert_matches_cpu(op, a, b, wide=True, tolerance=2e-5)
+    assert_matches_cpu(op, a, b, wide=True, tolerance=2e-6)
 
 
 def test_complex_division_does_not_overflow():

@@ -82,7 +82,7 @@ def test_cell_of_any_dtype_and_strides(gates, dtype):
 
     shapes = (gates * 5, 4), (gates * 5, 5), (gates * 5,), (gates * 5,)
     weights = [(sample(*shape, dtype=dtype, seed=i) / 2).requires_grad_() for i, shape in enumerate(shapes)]
-    x, tolerance = sample(3, 4, dtype=dtype), 8 * torch.finfo(dtype).eps
+    x, tolerance = sample(3, 4, dtype=dtype), (2 if dtype.itemsize == 2 else 8) * torch.finfo(dtype).eps
     for state in layouts(sample(3, 5, dtype=dtype, seed=9)):
         assert_matches_cpu(cell, x, state.requires_grad_(), *weights, tolerance=tolerance, wide=True)
 

@@ -11,14 +11,14 @@ both = pytest.mark.parametrize("op", [torch.softmax, torch.log_softmax], ids=nam
 def test_any_dim_and_layout(op, shape):
     for x in layouts(sample(*shape) * 3):
         for dim in range(max(len(shape), 1)):
-            assert_matches_cpu(op, x.detach().requires_grad_(), dim, wide=True, tolerance=2e-5)
+            assert_matches_cpu(op, x.detach().requires_grad_(), dim, wide=True, tolerance=2e-6)
 
 
 @both
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 def test_every_dtype(op, dtype):
     # The gradient starts from the rounded output.
-    tolerance = 8 * torch.finfo(dtype).eps
+    tolerance = (1 if dtype.itemsize == 2 else 8) * torch.finfo(dtype).eps
     assert_matches_cpu(op, sample(5, 77, dtype=dtype).requires_grad_(), 1, wide=True, tolerance=tolerance)
 
 
