@@ -2,16 +2,35 @@
 
 import logging
 import os
+import sys
+
+# Tells `torch_ingot` that the script has not asked for it, so that it starts dormant.
+is_loading_unasked = False
 
 
 def autoload() -> None:
     """Adds the device where it is wanted. Whatever is wrong with Ingot, `import torch` goes on."""
     try:
-        if _is_wanted():
-            import torch_ingot  # noqa: F401
+        if "torch_ingot" not in sys.modules and _is_wanted():
+            _load()
     except Exception as error:
         # Not `warnings.warn`, which raises under `-W error`.
         logging.getLogger("torch_ingot").warning('PyTorch goes on without the device "ingot": %s', error)
+
+
+def _is_redirected() -> bool:
+    return os.environ.get("INGOT_REDIRECT_MPS") == "1"  # which `ingot run` sets
+
+
+def _load() -> None:
+    global is_loading_unasked  # noqa: PLW0603
+    is_loading_unasked = not _is_redirected()
+    try:
+        from torch_ingot.compat import dormancy
+    finally:
+        is_loading_unasked = False
+    if dormancy.is_dormant():
+        dormancy.watch_for_import()
 
 
 def _is_wanted() -> bool:
@@ -23,7 +42,7 @@ def _is_wanted() -> bool:
 
     if torch._C._get_privateuse1_backend_name() != "privateuseone":
         return False
-    if os.environ.get("INGOT_REDIRECT_MPS") == "1":  # which `ingot run` sets
+    if _is_redirected():
         return True
     # Counting CUDA devices, unlike `is_available`, leaves forked children able to use them.
     return not (torch.cuda.device_count() > 0 or torch.xpu.device_count() > 0 or torch.backends.mps.is_available())

@@ -1,5 +1,6 @@
 """All of Ingot's Python that depends on the operating system. `ingot` needs it even where `torch_ingot` is broken."""
 
+import functools
 import os
 import struct
 from pathlib import Path
@@ -12,6 +13,13 @@ _SECTION_TABLE = struct.Struct("=40xQ10xHH")
 
 def usable_cpu_count() -> int:
     return len(os.sched_getaffinity(0))
+
+
+@functools.cache
+def may_have_gpu() -> bool:
+    """Whether there is a GPU's device file: DRM's, NVIDIA's, WSL's, Qualcomm's or Arm's. No driver is loaded."""
+    nodes = ("dri/renderD*", "nvidia[0-9]*", "dxg", "kgsl-3d*", "mali*")
+    return any(any(Path("/dev").glob(pattern)) for pattern in nodes)
 
 
 def user_cache_directory() -> Path | None:

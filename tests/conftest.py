@@ -13,6 +13,7 @@ import torch
 
 import layers
 import refusals
+import torch_ingot  # noqa: F401
 
 # Tolerances are those of true float, as in PyTorch's own tests. test_product_settings.py covers the default.
 torch.backends.cudnn.allow_tf32 = False

@@ -3,6 +3,8 @@
 import pytest
 import torch
 
+import torch_ingot  # noqa: F401
+
 DEVICE = "ingot"
 
 INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)

@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "backend/compat/dormancy.h"
+
 namespace ingot {
 namespace {
 
@@ -29,6 +31,7 @@ c10::DeviceIndex checked_device_index(c10::DeviceIndex index) {
   const int count = device_count();
   TORCH_CHECK(count > 0, "ingot: ", unavailable_reason());
   TORCH_CHECK(index < count, "ingot: invalid device index ", int{index}, "; the number of devices is ", count);
+  set_dormant(false);
   return index;
 }
 

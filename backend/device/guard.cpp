@@ -1,6 +1,7 @@
 // Devices, streams and events, as torch.Stream, torch.Event, torch.accelerator and the autograd engine reach them.
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
+#include "backend/compat/dormancy.h"
 #include "backend/device/allocator.h"
 #include "backend/device/autograd_threads.h"
 #include "backend/device/context.h"
@@ -19,7 +20,9 @@ c10::Stream make_stream(c10::DeviceIndex index, int id) {
 class Guard final : public c10::impl::DeviceGuardImplInterface {
  public:
   c10::DeviceType type() const override { return kIngot; }
-  c10::DeviceIndex deviceCount() const noexcept override { return static_cast<c10::DeviceIndex>(device_count()); }
+  c10::DeviceIndex deviceCount() const noexcept override {
+    return static_cast<c10::DeviceIndex>(is_dormant() ? 0 : device_count());
+  }
 
   c10::Device getDevice() const override { return {kIngot, current_device_index()}; }
   c10::Device exchangeDevice(c10::Device device) const override {
@@ -47,6 +50,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
 
   c10::Stream getStream(c10::Device device) const override {
     const c10::DeviceIndex index = checked_device_index(device.index());
+    start_missing_autograd_threads();  // autograd asks for the stream of every tensor that it records
     return make_stream(index, current_stream_id(index));
   }
   c10::Stream getDefaultStream(c10::Device device) const override {

@@ -1,6 +1,7 @@
 // What torch.ingot's functions for devices and events are built on.
 #include <torch/csrc/Event.h>
 
+#include "backend/compat/dormancy.h"
 #include "backend/device/autograd_threads.h"
 #include "backend/device/context.h"
 #include "backend/device/fallback.h"
@@ -60,6 +61,9 @@ c10::DeviceIndex checked_python_index(int64_t index) {
 void bind_device(py::module_& module) {
   module.attr("MAX_DEVICES") = Device::kMaxCount;
   module.def("device_count", &device_count);
+  module.def("has_gpu", [] { return device_count() > 0 && device_properties(0).kind != DeviceKind::Cpu; });
+  module.def("is_dormant", &is_dormant);
+  module.def("set_dormant", &set_dormant);
   module.def("is_forked_child", &is_forked_child);
   module.def("checked_device", &checked_python_index);
   module.def("current_device", &current_device_index);

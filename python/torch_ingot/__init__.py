@@ -16,11 +16,12 @@ from torch.utils import backend_registration
 if (_taken := torch._C._get_privateuse1_backend_name()) not in ("privateuseone", "ingot"):
     raise ImportError(f"torch_ingot: PyTorch has room for one added device, and {_taken!r} is already loaded")
 
+import torch_ingot_autoload
 from torch_ingot import _installation
 
 _installation.load_extension()
 
-from torch_ingot import _C, _distributed, _fake, _libraries, _mac, _mps_ops, ingot  # noqa: E402
+from torch_ingot import _C, _mps_ops, _redirect, compat, ingot  # noqa: E402
 
 # For CMAKE_PREFIX_PATH, like `torch.utils.cmake_prefix_path`.
 cmake_prefix_path = str(_installation.FOLDER)
@@ -29,20 +30,20 @@ backend_registration.rename_privateuse1_backend("ingot")
 torch._register_device_module("ingot", ingot)
 sys.modules["torch.ingot.profiler"] = ingot.profiler
 backend_registration.generate_methods_for_privateuse1_backend(for_storage=True)
-_fake.register()
 _mps_ops.register()
-_libraries.register()
-
-# Inductor looks for added devices only once, and may have done so already.
-if _codegen := sys.modules.get("torch._inductor.codegen.common"):
-    _codegen.init_backend_registration.cache_clear()
 
 # Before the driver's own exit handlers run.
 atexit.register(_C.finish_all_devices)
 # Those that are registered later run earlier.
 atexit.register(_C.settle_autograd_threads)
-_distributed.register()
+# After an uncaught exception, the other ranks may never join the collectives that this one has started.
+atexit.register(lambda: _C.finish_collectives(not hasattr(sys, "last_value")))
 
-redirect_mps = _mac.redirect_mps
-if os.environ.get(_mac.VARIABLE) == "1":
+redirect_mps = _redirect.redirect_mps
+
+if torch_ingot_autoload.is_loading_unasked:
+    _C.set_dormant(True)
+    compat.enable(compat.When.DORMANT)
+compat.enable(compat.When.LOADED)
+if os.environ.get(_redirect.VARIABLE) == "1":
     redirect_mps()

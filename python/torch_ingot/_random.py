@@ -52,9 +52,3 @@ def get_rng_state_all() -> list[torch.Tensor]:
 def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
     for index, state in enumerate(new_states):
         set_rng_state(state, index)
-
-
-# Dynamo fails on a generator's state. torch.compiler.disable would keep it away too, but would import it.
-_frames = torch._C._dynamo.eval_frame
-_skip = _frames._FrameExecStrategy(_frames._FrameAction.SKIP, _frames._FrameAction.SKIP)
-_frames.set_code_exec_strategy(set_rng_state.__code__, _skip)

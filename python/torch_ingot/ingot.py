@@ -2,7 +2,7 @@
 
 import torch
 
-from torch_ingot import _C, _printing, _scaling, profiler
+from torch_ingot import _C, compat, profiler
 from torch_ingot._device import (
     DeviceProperties,
     current_device,
@@ -58,6 +58,7 @@ from torch_ingot._random import (
 )
 from torch_ingot._shader import compile_shader, load_library, load_metallib
 from torch_ingot._streams import Event, Stream, StreamContext, current_stream, default_stream, set_stream, stream
+from torch_ingot.compat import dormancy
 
 __all__ = [
     "DeviceProperties",
@@ -135,19 +136,20 @@ _is_in_bad_fork = _C.is_forked_child
 def _lazy_init() -> None:
     global _initialized  # noqa: PLW0603
     _C.checked_device(-1)
+    dormancy.wake()
     if any("float64" not in get_device_properties(index).features for index in range(device_count())):
-        _printing.choose_formats_on_the_host()
-        _scaling.invert_scales_on_the_host()
+        compat.enable(compat.When.NO_FLOAT64)
     _initialized = True
 
 
 def __getattr__(name: str) -> object:
-    # Inductor asks for this name as it sets up its backends, which is the moment to add ours. Finding nothing here,
-    # it leaves ours alone: what it would make of the name has no place for a graph pass.
+    # Inductor looks this name up while it registers its backends. Ingot registers its own then and still raises, as
+    # Inductor's registration by name could not include a graph pass.
     if name == "Scheduling":
-        from torch_ingot import _inductor
+        with dormancy.internal_imports():
+            from torch_ingot import _inductor
 
-        _inductor.register()
+            _inductor.register()
     raise AttributeError(f"module 'torch.ingot' has no attribute {name!r}")
 
 

@@ -29,14 +29,6 @@ def test_a_generating_pipeline():
     assert tokens(DEVICE) == tokens("cpu")
 
 
-@pytest.mark.parametrize("device_map", [DEVICE, "auto"])
-def test_loading_onto_the_device(tmp_path, device_map):
-    pytest.importorskip("accelerate")
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(bert.save(tmp_path), device_map=device_map)
-    assert {p.device.type for p in model.parameters()} == {DEVICE}
-    assert_close(model.state_dict(), bert.classifier().state_dict())
-
-
 def test_trainer(tmp_path):
     def results(device):
         trainer = bert.trainer(tmp_path, use_cpu=device == "cpu", max_grad_norm=0.5)

@@ -14,6 +14,7 @@ def ingot_run(*arguments):
     command = [sys.executable, "-m", "torch_ingot", "run", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
+    assert "Ingot skips its patch" not in result.stdout + result.stderr
     return result.stdout
 
 

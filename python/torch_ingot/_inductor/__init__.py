@@ -8,7 +8,7 @@ import functools
 from torch._dynamo.device_interface import register_interface_for_device
 from torch._inductor.codegen.common import register_backend_for_device, register_device_op_overrides
 
-from torch_ingot._inductor import negative_indices
+from torch_ingot import compat
 from torch_ingot._inductor.graph_pass import GraphPass
 from torch_ingot._inductor.interface import Interface, OpOverrides
 from torch_ingot._inductor.scheduling import Scheduling
@@ -20,4 +20,4 @@ def register() -> None:
     register_interface_for_device("ingot", Interface)
     register_device_op_overrides("ingot", OpOverrides())
     register_backend_for_device("ingot", Scheduling, Wrapper, CppWrapper, device_custom_pass=GraphPass())
-    negative_indices.refuse_in_decompositions()
+    compat.enable(compat.When.INDUCTOR_LOADED)

@@ -13,11 +13,12 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
-from torch_ingot import _device, _fake
+from torch_ingot import _device
 from torch_ingot._inductor import host_scalars, negative_indices
 from torch_ingot._inductor.interface import Interface
 from torch_ingot._inductor.plan import Machine
 from torch_ingot._inductor.printer import METAL_TYPES
+from torch_ingot.compat import compile, fake_tensors
 
 aten = torch.ops.aten
 
@@ -54,7 +55,7 @@ def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
 
 @functools.cache
 def _generator_digest() -> str:
-    sources = [Path(_fake.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
+    sources = [Path(compile.__file__), Path(fake_tensors.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

@@ -1,14 +1,11 @@
 """Refuses negative indices where eager mode does, and Inductor would count them from the end."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import sympy
 import torch
-from torch._inductor import decomposition, ir, lowering
+from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
-from torch.fx.traceback import get_current_meta
 
 aten = torch.ops.aten
 
@@ -34,21 +31,6 @@ def _lower_refuse_negative(index: Any, size: sympy.Expr | int) -> Any:
         return ops.where(ops.lt(given, ops.constant(0, dtype)), ops.index_expr(length, dtype), given)
 
     return ir.Pointwise.create(device=index.get_device(), dtype=dtype, inner_fn=refused, ranges=index.get_size())
-
-
-def _decompose(op: Any, inductors: Callable[..., Any], table: Any, axis: int, index: Any, *args: Any, **kw: Any) -> Any:
-    # Ops that do take negative indices decompose into these too.
-    if index.device.type == "ingot" and get_current_meta().get("original_aten") is op:
-        index = torch.ops.ingot.refuse_negative(index, table.size(axis) if table.dim() else 1)
-    return inductors(table, axis, index, *args, **kw)
-
-
-def refuse_in_decompositions() -> None:
-    """These become plain indexing before a graph pass sees them, and so would share its entry in the cache."""
-    for table in decomposition.fast_random_decomps(), decomposition.decompositions:
-        for op in aten.index_select.default, aten.index_add.default, aten.index_copy.default:
-            if op in table:
-                table[op] = functools.partial(_decompose, op, table[op])
 
 
 def refuse_in_lookup(node: Any) -> None:

@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import torch
-from torch._prims_common import suggest_memory_format
-from torch._subclasses.fake_impls import op_implementations_dict
-from torch._subclasses.fake_tensor import in_kernel_invocation_manager
+
+from torch_ingot.compat.patching import set_item
 
 aten = torch.ops.aten
 
@@ -28,14 +28,13 @@ def _as_convolved(result: torch.Tensor | None, image: torch.Tensor, weight: torc
     if result.dim() == 3:
         planar = _as_convolved(result.unsqueeze(2), image.contiguous().unsqueeze(2), weight.unsqueeze(2))
         return planar if planar is None else planar.squeeze(2)
-    layout = suggest_memory_format(image)
+    layout = torch._prims_common.suggest_memory_format(image)
     if layout == torch.contiguous_format:
-        layout = suggest_memory_format(weight)
+        layout = torch._prims_common.suggest_memory_format(weight)
     return torch.empty_like(result, memory_format=torch.contiguous_format if image.dtype == torch.float64 else layout)
 
 
 def _convolution(pytorchs: Callable[..., Any], mode: Any, op: Any, *args: Any, **kwargs: Any) -> Any:
-    """PyTorch expects contiguous results from an added device."""
     results = pytorchs(mode, op, *args, **kwargs)
     is_backward = op is aten.convolution_backward.default
     image, weight = args[1:3] if is_backward else args[:2]
@@ -46,19 +45,28 @@ def _convolution(pytorchs: Callable[..., Any], mode: Any, op: Any, *args: Any, *
     return tuple(laid_out) if is_backward else laid_out[0]
 
 
-def _contiguous(mode: Any, op: Any, source: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+def _contiguous(on_meta: Any, mode: Any, op: Any, source: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     if source.device.type != "ingot":
         return NotImplemented
-    with in_kernel_invocation_manager(mode):
+    with on_meta(mode):
         result = op(source, *args, **kwargs)
     with mode:
         return source.new_empty(result.shape, dtype=result.dtype)
 
 
-def register() -> None:
-    if not torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{_ATTENTION_BACKWARD}", "Meta"):
+def add_attention_backward(module: ModuleType) -> None:
+    if not module._C._dispatch_has_kernel_for_dispatch_key(f"aten::{_ATTENTION_BACKWARD}", "Meta"):
         _library.impl(_ATTENTION_BACKWARD, _attention_gradients)
+
+
+def match_convolution_layout(module: ModuleType) -> None:
+    table = module.op_implementations_dict
     for op in aten.convolution.default, aten.convolution_backward.default:
-        op_implementations_dict[op] = functools.partial(_convolution, op_implementations_dict[op])
+        set_item(table, op, functools.partial(_convolution, table[op]))
+
+
+def match_contiguous_results(module: ModuleType) -> None:
+    table = module.op_implementations_dict
     for op in aten._fft_c2c.default, aten._fft_c2r.default, aten._fft_r2c.default, aten.nonzero_static.default:
-        op_implementations_dict.setdefault(op, _contiguous)
+        if op not in table:
+            set_item(table, op, functools.partial(_contiguous, module.in_kernel_invocation_manager))

@@ -6,9 +6,11 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
+from torch_ingot.compat.patching import replace
 
-class _Moving:
-    """Stands for an open file or a slice of a tensor, and moves the tensors that it gives."""
+
+class _MovingProxy:
+    """A proxy for an open file or a slice of a tensor, which moves the tensors that it returns."""
 
     def __init__(self, source: Any, device: torch.device) -> None:
         self._source, self._device = source, device
@@ -19,13 +21,13 @@ class _Moving:
     def __getattr__(self, name: str) -> Any:
         method = getattr(self._source, name)
         if name == "get_slice":
-            return lambda *args, **kwargs: _Moving(method(*args, **kwargs), self._device)
+            return lambda *args, **kwargs: _MovingProxy(method(*args, **kwargs), self._device)
         return lambda *args, **kwargs: self._move(method(*args, **kwargs))
 
     def __getitem__(self, index: Any) -> Any:
         return self._move(self._source[index])
 
-    def __enter__(self) -> "_Moving":
+    def __enter__(self) -> "_MovingProxy":
         self._source.__enter__()
         return self
 
@@ -34,20 +36,20 @@ class _Moving:
 
 
 class _Opener(type):
-    """The type of our `safe_open`, which has to remain a class. The library's own cannot be derived from."""
+    """The metaclass of the new `safe_open`, which must stay a class. The library's own cannot be subclassed."""
 
     original: Any
 
     def __call__(cls, filename: Any, framework: str, device: Any = "cpu", *args: Any, **kwargs: Any) -> Any:
         if str(device).partition(":")[0] != "ingot" or framework not in ("pt", "torch", "pytorch"):
             return cls.original(filename, framework, device, *args, **kwargs)
-        return _Moving(cls.original(filename, framework, "cpu", *args, **kwargs), torch.device(device))
+        return _MovingProxy(cls.original(filename, framework, "cpu", *args, **kwargs), torch.device(device))
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance._source if isinstance(instance, _Moving) else instance, cls.original)
+        return isinstance(instance._source if isinstance(instance, _MovingProxy) else instance, cls.original)
 
 
-def adapt(module: ModuleType) -> None:
+def open_on_the_cpu(module: ModuleType) -> None:
     original = module.safe_open
     if not isinstance(original, _Opener):
-        vars(module)["safe_open"] = _Opener("safe_open", (), {"original": original, "__doc__": original.__doc__})
+        replace(module, "safe_open", _Opener("safe_open", (), {"original": original, "__doc__": original.__doc__}))

@@ -1,4 +1,4 @@
-// Makes PyTorch's built-in functions take "mps" for our device, for python/torch_ingot/_mac.py.
+// Makes PyTorch's built-in functions take "mps" for our device, for python/torch_ingot/compat/mps.py.
 //
 // They are changed in place, through CPython's structures. PyTorch, Dynamo and TorchScript know functions by their
 // identity, so wrappers would break them; and a TorchFunctionMode would slow every op and cover only one thread.
@@ -59,7 +59,7 @@ PyObject* guarded(const auto& body) {
   }
 }
 
-// A function's hash depends on its C pointer, so that stays, and this takes the place of its empty vectorcall slot.
+// Installed in the function's unused vectorcall slot. Replacing its C pointer would change its hash.
 PyObject* call_function(PyObject* function, PyObject* const* arguments, size_t flagged_count, PyObject* names) {
   return guarded([&] {
     const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
@@ -71,7 +71,7 @@ PyObject* call_function(PyObject* function, PyObject* const* arguments, size_t f
   });
 }
 
-// Methods and constructors are not told which one they are, so each needs a C function of its own.
+// Trampolines. CPython passes a method or constructor no closure, so each original needs a C function of its own.
 template <class Self>
 class Wrappers {
  public:
@@ -135,12 +135,12 @@ bool caller_is_pytorch() {
   return module == "torch" || module.starts_with("torch.") || module.starts_with("torch_ingot");
 }
 
-bool answers_as_mps(PyObject* device) {
+bool reports_as_mps(PyObject* device) {
   return device_of(device).type() == kIngot && !caller_is_pytorch();
 }
 
 PyObject* get_device_type(PyObject* device, void* original) {
-  if (answers_as_mps(device)) return PyUnicode_FromString("mps");
+  if (reports_as_mps(device)) return PyUnicode_FromString("mps");
   const auto* attribute = static_cast<PyGetSetDef*>(original);
   return attribute->get(device, attribute->closure);
 }
@@ -148,7 +148,7 @@ PyObject* get_device_type(PyObject* device, void* original) {
 PyObject* device_to_string(PyObject* device) {
   return guarded([&] {
     const c10::Device& real = device_of(device);
-    return PyUnicode_FromString((answers_as_mps(device) ? c10::Device(c10::kMPS, real.index()) : real).str().c_str());
+    return PyUnicode_FromString((reports_as_mps(device) ? c10::Device(c10::kMPS, real.index()) : real).str().c_str());
   });
 }
 
@@ -167,7 +167,7 @@ void replace_getter(const py::object& descriptor, getter replacement) {
   attribute = new PyGetSetDef{attribute->name, replacement, nullptr, attribute->doc, attribute};
 }
 
-void answer_as_mps() {
+void report_device_as_mps() {
   THPDeviceType.tp_str = &device_to_string;
   const py::module_ torch = py::module_::import("torch");
   replace_getter(torch.attr("device").attr("type"), &get_device_type);
@@ -178,7 +178,7 @@ void answer_as_mps() {
 
 void bind_mps_names(py::module_& module) {
   module.def("rename_mps_arguments", &rename_arguments);
-  module.def("answer_as_mps", &answer_as_mps);
+  module.def("report_device_as_mps", &report_device_as_mps);
 }
 
 }  // namespace ingot

@@ -2,20 +2,19 @@
 
 import functools
 import importlib
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import torch
 
 from torch_ingot import _device, _memory
-from torch_ingot._patch import around
+from torch_ingot.compat.patching import around
 
 Devices = int | str | list[int] | tuple[int, ...]
 
 
 class _Accelerator:
-    """Lightning's Accelerator interface, without the base class, of which there are four."""
+    """Lightning's Accelerator interface, without its base class: each of the four packages has its own."""
 
     def setup_device(self, device: torch.device) -> None:
         _device.set_device(device)
@@ -67,46 +66,49 @@ def _new_accelerator(base: type) -> object:
     return _accelerator_class(base)()
 
 
-def _instead_of_cuda(choose: Callable[[], str]) -> str:
-    """CUDA cannot run a backward pass beside us."""
-    name = choose()
+def _instead_of_cuda(original: Any) -> str:
+    """CUDA cannot run a backward pass beside an added device."""
+    name: str = original()
     return "ingot" if name == "cuda" and _device.is_available() else name
 
 
 def _adapt(module: ModuleType, connector: type, registry: Any, precision: str, plugin: str, ddp_ids: str) -> None:
     """The last three are the names of attributes, in which Trainer and Fabric differ."""
-    registry.register("ingot", _accelerator_class(module.Accelerator), description="Ingot", override=True)
+    single_device, mixed_precision = module.SingleDeviceStrategy, module.MixedPrecision
     for name in "_choose_auto_accelerator", "_choose_gpu_accelerator_backend":
-        setattr(connector, name, staticmethod(functools.partial(_instead_of_cuda, getattr(connector, name))))
+        around(connector, name)(_instead_of_cuda)
 
     # Lightning gives an accelerator that it does not know the CPU to run on, and CUDA's autocast.
     @around(connector, "_choose_strategy")
     def choose_strategy(original: Any, self: Any) -> Any:
         strategy = original(self)
-        if isinstance(self.accelerator, _Accelerator) and isinstance(strategy, module.SingleDeviceStrategy):
-            return module.SingleDeviceStrategy(device=self._parallel_devices[0])
+        if isinstance(self.accelerator, _Accelerator) and isinstance(strategy, single_device):
+            return single_device(device=self._parallel_devices[0])
         return strategy
 
     @around(connector, "_check_and_init_precision")
     def choose_precision(original: Any, self: Any) -> Any:
         is_mixed = getattr(self, precision) in ("16-mixed", "bf16-mixed") and getattr(self, plugin) is None
         if isinstance(self.accelerator, _Accelerator) and is_mixed:
-            return module.MixedPrecision(getattr(self, precision), "ingot")
+            return mixed_precision(getattr(self, precision), "ingot")
         return original(self)
 
-    strategies = importlib.import_module(module.SingleDeviceStrategy.__module__.rpartition(".")[0])
+    strategies = importlib.import_module(single_device.__module__.rpartition(".")[0])
 
     # Given any indices, it asks for a CUDA stream.
     @around(strategies.DDPStrategy, ddp_ids)
     def ddp_device_ids(original: Any, self: Any) -> Any:
         return None if self.root_device.type == "ingot" else original(self)
 
+    # Last, as it cannot be rolled back.
+    registry.register("ingot", _accelerator_class(module.Accelerator), description="Ingot", override=True)
 
-def adapt_trainer(module: ModuleType) -> None:
+
+def add_to_trainer(module: ModuleType) -> None:
     names = "_precision_flag", "_precision_plugin_flag", "determine_ddp_device_ids"
     _adapt(module, module._AcceleratorConnector, module.AcceleratorRegistry, *names)
 
 
-def adapt_fabric(module: ModuleType) -> None:
+def add_to_fabric(module: ModuleType) -> None:
     names = "_precision_input", "_precision_instance", "_determine_ddp_device_ids"
     _adapt(module, module._Connector, module.ACCELERATOR_REGISTRY, *names)
