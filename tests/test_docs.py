@@ -1,4 +1,4 @@
-"""The docs' samples run, their links lead somewhere, and the chart shows their figures.
+"""The docs' samples run, and their links lead somewhere.
 
 The Python samples of a page run in order, as one script. One that is followed by an indented error must raise just
 that. One that follows `<!-- fragment -->` needs more than the page shows, and is only parsed.
@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 import torch
-
-from tools import speed_chart
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -73,7 +71,3 @@ def test_links_lead_somewhere(page):
         target = (ROOT / page).parent / file if file else ROOT / page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
-
-
-def test_the_chart_is_current():
-    assert speed_chart.CHART.read_text() == speed_chart.draw(PAGES["docs/performance.md"])

@@ -1,63 +1,73 @@
-"""Draws the README's chart from the benchmark's figures in docs/performance.md: python -m tools.speed_chart"""
+"""Draws the README's chart of a benchmark run: each group's mean as a bar, and each of its rows as a dot."""
 
 import math
-import re
-from pathlib import Path
+from html import escape
 
-DOCS = Path(__file__).parents[1] / "docs"
-CHART = DOCS / "speed.svg"
+from torch_ingot_cli.bench import report as reports
+from torch_ingot_cli.processes import Message
 
-# The benchmark's rows that the chart shows, which include the slowest.
+# In pixels. PAR is where both sides are equally fast.
+WIDTH, TOP, PITCH, PAR, DOUBLING = 760, 62, 24, 520, 56
+# The axis, in doublings. A row beyond it is drawn at its end.
+SLOWEST, FASTEST = -5, 4
 LABELS = {
-    "add_small": "add, 256 floats",
-    "gpt2_generate": "GPT-2 generate, half",
-    "gpt2_step_bfloat16": "GPT-2 training step, bfloat16",
-    "gpt2_step_float": "GPT-2 training step, float",
-    "gpt2_step_both_compiled": "GPT-2 step, both compiled",
-    "gpt2_decode_graph": "GPT-2 decoding, both captured",
-    "resnet50_step": "ResNet-50 training step",
-    "suite_llama_train": "Llama 1B training step",
-    "suite_vit_infer": "ViT, inference",
-    "suite_unet_infer": "diffusion UNet, inference",
-    "add_large": "add, 1 GiB",
-    "attention": "causal attention, both ways",
-    "matmul_float": "matmul 4096, float",
-    "matmul_half": "matmul 4096, half",
-    "cholesky_large": "Cholesky, 4096",
+    "suite": "all models",
+    "training": "models, training",
+    "inference": "models, inference",
+    "tuned": "models that we tuned on",
+    "compiled": "compiled or captured",
+    "products": "products of round sizes",
+    "memory": "ops that memory limits",
+    "ops": "other single ops",
+    "host": "ops that the host limits",
 }
-ROW = re.compile(r"^\| `(\w+)`( †)? \|[^|]*\|[^|]*\| ([\d.]+) \|", re.MULTILINE)
-WIDTH, TOP, PITCH, PAR, DOUBLING = 720, 44, 24, 510, 100  # in pixels; PAR is where both sides are equally fast
 
 
-def position(speed: float) -> int:
-    return round(PAR + DOUBLING * math.log2(speed))
+def _position(speed: float) -> int:
+    return round(PAR + DOUBLING * min(max(math.log2(speed), SLOWEST), FASTEST))
 
 
-def text(x: int, y: int, anchor: str, words: str) -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{words}</text>'
+def _text(x: int, y: int, anchor: str, words: str) -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
 
 
-def draw(page: str) -> str:
-    rows = sorted((float(speed), LABELS[name] + mark) for name, mark, speed in ROW.findall(page) if name in LABELS)
-    if len(rows) != len(LABELS):
-        raise ValueError("docs/performance.md lacks the speed of a row that the chart shows")
-    bottom = TOP + PITCH * len(rows)
+def _label(group: str) -> str:
+    if group.startswith("sweep_"):
+        return f"random shapes: {group.removeprefix('sweep_')}"
+    return LABELS.get(group, group.replace("_", " "))
+
+
+def _line(report: Message, mean: Message, y: int) -> list[str]:
+    left, right = sorted([PAR, _position(mean["speed"])])
+    colour = "#8dbbe0" if mean["speed"] >= 1 else "#efb97f"
+    rows = reports.against_baseline(report, reports.rows_of(report, mean["group"]))
+    return [
+        _text(12, y + 13, "start", _label(mean["group"]) + (" *" if mean["problems"] else "")),
+        _text(_position(2**SLOWEST) - 10, y + 13, "end", reports.ratio(mean["speed"])),
+        f'<rect x="{left}" y="{y}" width="{right - left}" height="{PITCH - 8}" fill="{colour}"/>',
+        *(f'<circle cx="{_position(row["speed"])}" cy="{y + 8}" r="2.5" opacity="0.6"/>' for row in rows),
+    ]
+
+
+def draw(report: Message) -> str:
+    order = [*LABELS]
+    means = [mean for mean in reports.means(report) if "speed" in mean]
+    means.sort(key=lambda mean: order.index(mean["group"]) if mean["group"] in order else len(order))
+    bottom = TOP + PITCH * len(means)
+    legend = "A bar is a group's geometric mean, and a dot one of its rows."
+    if any(mean["problems"] for mean in means):
+        legend += " * marks a group with a problem or a skipped row."
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 32}" font-family="sans-serif" '
         'font-size="13" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        text(WIDTH // 2, 24, "middle", "Speed over torch.cuda on the same card (more is better)"),
+        _text(WIDTH // 2, 22, "middle", f"Speed over torch.cuda on one {report['device']['name']} (more is better)"),
+        _text(WIDTH // 2, 42, "middle", legend),
     ]
-    for tick in 0.25, 0.5, 1, 2:
-        parts.append(f'<path d="M{position(tick)} {TOP - 4}V{bottom}" stroke="{"#222" if tick == 1 else "#ddd"}"/>')
-        parts.append(text(position(tick), bottom + 18, "middle", f"{tick}x"))
-    for number, (speed, label) in enumerate(reversed(rows)):
-        y, (left, right) = TOP + PITCH * number, sorted([PAR, position(speed)])
-        colour = "#2a78b5" if speed >= 1 else "#d9822b"
-        parts.append(f'<rect x="{left}" y="{y}" width="{right - left}" height="{PITCH - 8}" fill="{colour}"/>')
-        parts += text(12, y + 13, "start", label), text(right + 6, y + 13, "start", f"{speed:.2f}")
+    for power in range(SLOWEST, FASTEST + 1):
+        x = _position(2**power)
+        parts.append(f'<path d="M{x} {TOP - 4}V{bottom}" stroke="{"#ddd" if power else "#222"}"/>')
+        parts.append(_text(x, bottom + 18, "middle", f"1/{2**-power}" if power < 0 else f"{2**power}x"))
+    for number, mean in enumerate(means):
+        parts += _line(report, mean, TOP + PITCH * number)
     return "\n".join([*parts, "</svg>\n"])
-
-
-if __name__ == "__main__":
-    CHART.write_text(draw((DOCS / "performance.md").read_text()))

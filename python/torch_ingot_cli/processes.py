@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 # For importing PyTorch and starting the drivers, even from a slow disk.
@@ -36,7 +36,7 @@ class ChildLostError(Exception):
 
 
 class Child:
-    """Runs a module that answers through `connect`. Leaving the `with` block ends it."""
+    """Runs a module that answers through `connect`, and may read `requests`. Leaving the `with` block ends it."""
 
     def __init__(self, module: str, arguments: Sequence[str] = (), variables: Mapping[str, str] = {}) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
@@ -45,7 +45,7 @@ class Child:
         self._process = subprocess.Popen(
             [sys.executable, "-c", start, *arguments],
             env={**os.environ, **variables},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
         )
@@ -62,6 +62,12 @@ class Child:
                         self._messages.put(message)
         self._messages.put(None)
 
+    def send(self, **request: object) -> None:
+        """If the child has ended, the next `receive` says how."""
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), json.dumps(request).encode() + b"\n")
+
     def receive(self, seconds: float) -> Message:
         try:
             message = self._messages.get(timeout=min(seconds, threading.TIMEOUT_MAX))
@@ -69,12 +75,12 @@ class Child:
             raise self._lost("hung", f"no answer in {seconds:g} s") from None
         if message is not None:
             return message
-        status = self._wait()
+        status = self.wait()
         if status is not None and status < 0:
             raise self._lost("crashed", f"killed by signal {-status} ({signal.strsignal(-status)})")
         raise self._lost("crashed", f"exit status {status}")
 
-    def _wait(self) -> int | None:
+    def wait(self) -> int | None:
         # A process that is stuck inside the kernel outlives even a kill.
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._process.wait(_EXIT_SECONDS)
@@ -92,8 +98,13 @@ class Child:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        assert self._process.stdin
         self._process.kill()
-        self._wait()
+        self.wait()
+        self._process.stdin.close()
         self._log.close()
 
 
@@ -107,3 +118,8 @@ def connect() -> Callable[..., None]:
         print("\n" + json.dumps(message), file=channel, flush=True)
 
     return send
+
+
+def requests() -> Iterator[Message]:
+    """In a child: what the parent sends, until it ends."""
+    return map(json.loads, sys.stdin)

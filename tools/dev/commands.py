@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     setup.add_argument("targets", nargs="*", help="build only these ninja targets")
     commands.add_parser("demo", help="run a Metal kernel and train a small GPT: ./dev demo [TEXT_FILE]")
     commands.add_parser("test", help="run all tests, or pytest with the given arguments")
-    commands.add_parser("bench", help="compare with torch.cuda, or the CPU: ./dev bench [ROW ...]")
+    commands.add_parser("bench", help="compare with torch.cuda, or the CPU: ./dev bench [--short] [TEXT ...]")
     commands.add_parser("run", help="run a command in the environment: ./dev run [--no-build] COMMAND ...")
     sanitizer = commands.add_parser("sanitize", help="test the runtime under ASan with UBSan, and under TSan")
     sanitizer.add_argument("--only", choices=SANITIZERS, help="use only this sanitizer")

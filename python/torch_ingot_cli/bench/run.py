@@ -1,162 +1,117 @@
 """Times Ingot beside torch.cuda, or beside the CPU where there is no CUDA."""
 
 import argparse
-import functools
 import json
-import multiprocessing
+import math
 import os
-import statistics
 import sys
-import traceback
+import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
 
-import torch
-
-from torch_ingot_cli.bench import suite
-from torch_ingot_cli.bench.measure import Result, Row, Setting, measure
-from torch_ingot_cli.bench.memory_bound import COPY
-from torch_ingot_cli.bench.rows import ROWS
+from torch_ingot_cli.bench import report as reports
+from torch_ingot_cli.bench.comparison import Comparison
+from torch_ingot_cli.bench.row import Row
+from torch_ingot_cli.bench.rows import GROUP_OF, GROUPS, ROWS, SHORT_FORM
+from torch_ingot_cli.bench.sides import Method, Side, StartError
+from torch_ingot_cli.processes import Message
 from torch_ingot_cli.versions import versions
 
-LINE = "{:32}{:30}{:>10}{:>16}{:>11}{:>9}  {}"
-NEAR_COPY = 0.9
-FORMAT_VERSION = 1
+
+def _matches(row: Row, patterns: Sequence[str]) -> bool:
+    return any(pattern in row.name or pattern == GROUP_OF[row.name] for pattern in patterns)
 
 
-def baseline_device() -> tuple[str, str]:
-    if torch.cuda.is_available():
-        return "cuda", torch.cuda.get_device_name()
-    return "cpu", f"{torch.get_num_threads()} threads"
+def choose_rows(patterns: Sequence[str], skipped: Sequence[str], short: bool) -> list[Row]:
+    """The short form's rows come first, so that a run that is cut off still has every group."""
+    rows = [row for row in ROWS.values() if _matches(row, patterns or [""]) and not _matches(row, skipped)]
+    rows = [row for row in rows if row.name in SHORT_FORM or not short]
+    return sorted(rows, key=lambda row: (row.name not in SHORT_FORM, row.slow))
 
 
-def duration(seconds: float) -> str:
-    if seconds >= 1:
-        return f"{seconds:.2f} s"
-    return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
+def _parse(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[Row]]:
+    names = "; ".join(f"{group}: {', '.join(row.name for row in rows)}" for group, rows in GROUPS.items())
+    parser = argparse.ArgumentParser(prog="ingot bench", description=__doc__, epilog=f"Rows, by group. {names}.")
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="TEXT", help="run only this group, and the rows whose names contain this")
+    add("--skip", action="append", default=[], metavar="TEXT", help="leave such rows out (repeatable)")
+    add("--short", action="store_true", help="run every other row of each group")
+    add("--seed", type=int, default=0, help="draws the sweeps' shapes, dtypes and layouts (default: 0)")
+    add("--old", type=Path, metavar="FOLDER", help="also time the build of Ingot whose torch_ingot is in this folder")
+    add("--json", type=Path, metavar="FILE", help="write the figures to this file too")
+    add("--rounds", type=int, default=6, help="batches that each side runs of a row (default: 6)")
+    add("--timeout", type=float, default=180, metavar="SECONDS", help="when a row counts as hung (default: 180)")
+    add("--time-limit", type=float, default=math.inf, metavar="SECONDS", help="start no row after this long")
+    options = parser.parse_intermixed_args(arguments)
+
+    for pattern in options.patterns + options.skip:
+        if not any(_matches(row, [pattern]) for row in ROWS.values()):
+            parser.error(f"no row's name contains {pattern!r}; the rows are {names}")
+    if not (rows := choose_rows(options.patterns, options.skip, options.short)):
+        parser.error("--short and --skip leave no row to run")
+    if not (options.rounds > 0 and options.timeout > 0 and options.time_limit > 0):
+        parser.error("--rounds, --timeout and --time-limit must be above 0")
+    if options.old and not (options.old / "torch_ingot/__init__.py").is_file():
+        parser.error(f"{options.old} has no package torch_ingot")
+    if (file := options.json) and (file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK)):
+        parser.error(f"cannot write {file}")
+    return options, rows
 
 
-def rate(result: Result) -> str:
-    if result.flop_rate:
-        gigaflops = result.flop_rate / 1e9
-        return f"{gigaflops:.1f} GFLOP/s" if gigaflops < 1000 else f"{gigaflops / 1000:.1f} TFLOP/s"
-    return f"{result.bandwidth / 1e9:.1f} GB/s" if result.bandwidth else ""
+def _start(options: argparse.Namespace, stack: ExitStack) -> Comparison:
+    ingot, baseline = Side("ingot"), Side("baseline")
+    old = Side("ingot", str(options.old.resolve())) if options.old else None
+    for side in filter(None, [ingot, baseline, old]):
+        stack.enter_context(closing(side)).start()
+    small = ingot.describe()["kind"] == "cpu" or baseline.describe()["device"] == "cpu"
+    if old:
+        old.describe()
+    return Comparison(ingot, baseline, old, Method(small, options.seed, options.rounds, options.timeout))
 
 
-def measure_by_name(name: str, setting: Setting) -> Result:
-    """For the baseline's process, to which a row's functions cannot be sent."""
-    return measure(next(row for row in ROWS if row.name == name), setting)
-
-
-@functools.cache
-def copy_bandwidth(baseline: ProcessPoolExecutor) -> float:
-    """The card's: the better of the two sides."""
-    ours = measure(COPY, Setting("ingot", small=False))
-    return max(ours.bandwidth, baseline.submit(measure, COPY, Setting("cuda", small=False)).result().bandwidth)
-
-
-def verdict(row: Row, ours: Result, theirs: Result, baseline: ProcessPoolExecutor) -> str:
-    parts = []
-    if row.target:
-        met, reason = theirs.seconds / ours.seconds >= row.target, ""
-        if not met and row.bounded_by_memory:
-            share = ours.bandwidth / copy_bandwidth(baseline)
-            met, reason = share >= NEAR_COPY, f", at {share:.0%} of a copy's bandwidth"
-        parts.append(f"{row.target}x {'met' if met else 'MISSED'}{reason}")
-    if row.memory_target:
-        ratio = ours.peak_bytes / theirs.peak_bytes
-        parts.append(f"memory {ratio:.2f}x {'met' if ratio <= row.memory_target else 'MISSED'}")
-    return "; ".join(parts)
-
-
-def run_row(row: Row, other: str, small: bool, baseline: ProcessPoolExecutor) -> dict[str, Any]:
-    """Prints a row's line, and returns its figures."""
-    ours = measure(row, Setting("ingot", small))
-    figures: dict[str, Any] = {"ingot": asdict(ours)}
-    cells = [row.name, ours.description, duration(ours.seconds), rate(ours), "", "", ""]
-    if row.compared:
-        if row.against:
-            against, theirs = row.against.name, measure(row.against, Setting("ingot", small))
-        else:
-            against = "cpu" if row.against_cpu else other
-            theirs = baseline.submit(measure_by_name, row.name, Setting(against, small)).result()
-        speed = theirs.seconds / ours.seconds
-        outcome = "" if small else verdict(row, ours, theirs, baseline)
-        figures |= {"against": against, "other": asdict(theirs), "speed": speed}
-        if outcome:
-            figures |= {"target": row.target, "verdict": outcome}
-        cells[4:] = duration(theirs.seconds), f"{speed:.2f}x", outcome + (f" (beside {against})" if row.against else "")
-    print(LINE.format(*cells).rstrip(), flush=True)
-    return figures
-
-
-def print_suite_mean(results: Sequence[dict[str, Any]], small: bool) -> None:
-    speeds = {result["name"]: result["speed"] for result in results if "speed" in result}
-    if all(row.name in speeds for row in suite.ROWS):
-        mean = statistics.geometric_mean(speeds[row.name] for row in suite.ROWS)
-        outcome = "" if small else f"{suite.TARGET}x {'met' if mean >= suite.TARGET else 'MISSED'}"
-        print(LINE.format("suite", "geometric mean", "", "", "", f"{mean:.2f}x", outcome).rstrip())
-
-
-def compare(rows: Sequence[Row], baseline: ProcessPoolExecutor, file: Path | None) -> bool:
-    """Prints the table, and returns whether no row failed."""
-    device = torch.ingot.get_device_properties()
-    other, other_name = baseline.submit(baseline_device).result()
-    small = other == "cpu" or device.kind == "cpu"
-    print(f"ingot: {device.name}\n{other}: {other_name}, torch {torch.__version__}\n")
-    print(LINE.format("row", "work", "ingot", "rate", other, "speed", "" if small else "target"))
-
-    results: list[dict[str, Any]] = []
-    report = {
-        "format": "ingot-bench",
-        "version": FORMAT_VERSION,
+def _empty_report(comparison: Comparison, options: argparse.Namespace, rows: Sequence[Row]) -> Message:
+    return {
+        **reports.FORMAT,
         "versions": versions(),
-        "device": {"name": device.name, "driver": device.driver, "kind": device.kind},
-        "baseline": {"device": other, "name": other_name},
-        "small": small,
-        "rows": results,
+        "device": {key: comparison.ingot.describe()[key] for key in ("name", "driver", "kind")},
+        "baseline": comparison.baseline.describe(),
+        "small": comparison.method.small,
+        "short": options.short,
+        "seed": options.seed,
+        "means": [],
+        "rows": [],
+        "not_run": [row.name for row in rows],
     }
+
+
+def _run(options: argparse.Namespace, rows: Sequence[Row], stack: ExitStack) -> Message:
+    deadline = time.monotonic() + options.time_limit
+    comparison = _start(options, stack)
+    report = _empty_report(comparison, options, rows)
+    baseline = report["baseline"]
+    print(f"ingot: {report['device']['name']}\n{baseline['device']}: {baseline['name']}")
+    sizes = "; sizes are cut down, since a side is a CPU" if report["small"] else ""
+    print(f"PyTorch {report['versions']['PyTorch']}, seed {options.seed}{sizes}\n", flush=True)
+    stack.callback(lambda: print(reports.summary(report)))  # after Ctrl-C too
     for row in rows:
-        try:
-            figures = run_row(row, other, small, baseline)
-        except ModuleNotFoundError as error:
-            figures = {"skipped": f"needs `pip install {error.name}`"}
-            print(f"{row.name:32}skipped: {figures['skipped']}", flush=True)
-        except RuntimeError as error:
-            figures = {"error": str(error)}
-            print(f"{row.name} failed:\n{traceback.format_exc(limit=-1)}", file=sys.stderr)
-        results.append({"name": row.name, **figures})
-        if file:  # after each row, so that a run that is cut short leaves what it has
-            file.write_text(json.dumps(report, indent=1) + "\n")
-    print_suite_mean(results, small)
-    return not any("error" in result for result in results)
+        report["rows"].append({"name": row.name, "group": GROUP_OF[row.name], **comparison.run(row)})
+        report["not_run"].remove(row.name)
+        report["means"] = reports.means(report)
+        print(reports.progress(report, report["rows"][-1]), file=sys.stderr, flush=True)
+        if options.json:  # after each row, so that a run that is cut short leaves what it has
+            options.json.write_text(json.dumps(report, indent=1) + "\n")
+        if time.monotonic() > deadline:
+            break
+    return report
 
 
 def main(arguments: Sequence[str]) -> int:
-    names = ", ".join(row.name for row in ROWS)
-    parser = argparse.ArgumentParser(prog="ingot bench", description=__doc__, epilog=f"Rows: {names}.")
-    parser.add_argument("patterns", nargs="*", metavar="TEXT", help="run only the rows whose names contain this")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="write the figures to this file too")
-    options = parser.parse_intermixed_args(arguments)
-    for pattern in options.patterns:
-        if not any(pattern in row.name for row in ROWS):
-            parser.error(f"no row's name contains {pattern!r}; the rows are {names}")
-    rows = [row for row in ROWS if not options.patterns or any(pattern in row.name for pattern in options.patterns)]
-    if (file := options.json) and (file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK)):
-        parser.error(f"cannot write {file}")
-
-    # A row that ran on the CPU would not be timing Ingot.
-    os.environ.setdefault("INGOT_FALLBACK", "error")
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
-    # Not at the top: the baseline's process imports this file too, and naming our device breaks backward on CUDA.
-    from torch_ingot import _C
-
-    if reason := _C.unavailable_reason():
-        print(f"ingot bench: {reason}", file=sys.stderr)
+    options, rows = _parse(arguments)
+    try:
+        with ExitStack() as stack:
+            report = _run(options, rows, stack)
+    except StartError as error:
+        print(f"ingot bench: {error}", file=sys.stderr)
         return 1
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as baseline:
-        return 0 if compare(rows, baseline, file) else 1
+    return 1 if any("problems" in row for row in report["rows"]) else 0

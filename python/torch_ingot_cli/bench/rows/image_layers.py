@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import nn
 
-from torch_ingot_cli.bench.measure import Row, Setting, Work
+from torch_ingot_cli.bench.row import Row, Setting, Work, both_passes, dimensions
 
 FORMATS = {"": torch.contiguous_format, "_channels_last": torch.channels_last}
 # Each layer, with the channels and the side of its input.
@@ -19,18 +19,16 @@ LAYERS: dict[str, tuple[Callable[[], nn.Module], int, int]] = {
 }
 
 
-def both_passes(name: str, memory_format: torch.memory_format, setting: Setting) -> Work:
+def train_layer(name: str, memory_format: torch.memory_format, setting: Setting) -> Work:
     make, channels, side = LAYERS[name]
-    layer = make().to(setting.device)
-    x = torch.randn(setting.size(gpu=64, cpu=2), channels, side, side, device=setting.device)
-    x = x.to(torch.bfloat16, memory_format=memory_format).requires_grad_()
-    slope = torch.randn_like(layer(x))
-    leaves = [x, *layer.parameters()]
-    return Work(lambda: torch.autograd.grad(layer(x), leaves, slope), "x".join(map(str, x.shape)))
+    layer = make()
+    x = torch.randn(setting.size(gpu=64, cpu=2), channels, side, side)
+    x = x.to(torch.bfloat16, memory_format=memory_format)
+    return Work(both_passes(lambda: layer(x), [x, *layer.parameters()]), f"{dimensions(x.shape)}, both passes")
 
 
 ROWS = [
-    Row(name + suffix, partial(both_passes, name, memory_format))
-    for name in LAYERS
+    Row(name + suffix, partial(train_layer, name, memory_format))
     for suffix, memory_format in FORMATS.items()
+    for name in LAYERS
 ]

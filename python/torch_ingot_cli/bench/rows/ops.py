@@ -1,11 +1,12 @@
 """Common ops on each of the engines, at sizes that models use."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import torch
 
-from torch_ingot_cli.bench.measure import Row, Setting, Work
+from torch_ingot_cli.bench.row import Row, Setting, Work, dimensions
 
 # No common op may be slower than this, over torch.cuda.
 FLOOR = 0.6
@@ -19,11 +20,11 @@ TALL = (2**22, 3)
 
 
 def floats(shape: Shape, setting: Setting) -> torch.Tensor:
-    return torch.randn(setting.size(gpu=shape[0], cpu=shape[0] // 64), *shape[1:], device=setting.device)
+    return torch.randn(setting.size(gpu=shape[0], cpu=shape[0] // 64), *shape[1:])
 
 
 def described(run: Callable[[], object], x: torch.Tensor) -> Work:
-    return Work(run, "x".join(map(str, x.shape)) + " floats")
+    return Work(run, f"{dimensions(x.shape)} floats")
 
 
 def applied(op: Callable[[torch.Tensor], object], shape: Shape, setting: Setting) -> Work:
@@ -38,10 +39,19 @@ def indexed(op: Callable[[torch.Tensor, torch.Tensor], object], dim: int, settin
     return described(lambda: op(x, index), x)
 
 
+def scatter(setting: Setting) -> Work:
+    work = indexed(lambda x, index: x.scatter(1, index, x), 1, setting)
+    return replace(work, outputs=None)  # any of the writes to one element may win
+
+
+def positive_definite(batch: int, side: int) -> torch.Tensor:
+    x = torch.randn(batch, side, side)
+    return x @ x.mT + side * torch.eye(side)
+
+
 def factored(op: Callable[[torch.Tensor], object], batch: int, side: int, setting: Setting) -> Work:
     batch, side = setting.size(gpu=batch, cpu=min(batch, 64)), setting.size(gpu=side, cpu=min(side, 128))
-    x = torch.randn(batch, side, side, device=setting.device)
-    x = x @ x.mT + side * torch.eye(side, device=setting.device)
+    x = positive_definite(batch, side)
     return described(lambda: op(x), x)
 
 
@@ -54,7 +64,7 @@ COMMON: dict[str, Callable[[Setting], Work]] = {
     "index_select_columns": partial(indexed, lambda x, index: x.index_select(1, index[0]), 1),
     "index_put_rows": partial(indexed, lambda x, index: x.index_put((index[:, 0],), x, accumulate=True), 0),
     "gather": partial(indexed, lambda x, index: x.gather(1, index), 1),
-    "scatter": partial(indexed, lambda x, index: x.scatter(1, index, x), 1),
+    "scatter": scatter,
     "scatter_add": partial(indexed, lambda x, index: x.scatter_add(1, index, x), 1),
     "cat_rows": partial(applied, lambda x: torch.cat([x, x], 0), SQUARE),
     "cat_columns": partial(applied, lambda x: torch.cat([x, x], 1), SQUARE),
