@@ -6,11 +6,13 @@
 
 #include "runtime/api.h"
 #include "runtime/device_properties.h"
+#include "runtime/limits.h"
 
 namespace ingot {
 
 class Allocator;
 class Stream;
+struct DeviceProfile;
 
 namespace detail {
 class DeviceState;
@@ -18,8 +20,8 @@ class DeviceState;
 
 class INGOT_API Device {
  public:
-  static constexpr int kMaxCount = 16;
-  static constexpr int kMaxStreams = 33;
+  static constexpr int kMaxCount = detail::kMaxDevices;
+  static constexpr int kMaxStreams = detail::kMaxStreams;
 
   explicit Device(std::unique_ptr<detail::DeviceState> state);
   ~Device();
@@ -53,8 +55,9 @@ class INGOT_API Device {
 INGOT_API int device_count() noexcept;
 INGOT_API std::string unavailable_reason();
 
-// Does not open the device.
+// These two do not open the device. The profile is internal (runtime/device/device_profile.h).
 INGOT_API const DeviceProperties& device_properties(int index);
+INGOT_API const DeviceProfile& device_profile(int index);
 INGOT_API Device& device(int index);
 // Touches no driver.
 INGOT_API bool is_device_open(int index) noexcept;
@@ -62,8 +65,9 @@ INGOT_API bool is_device_open(int index) noexcept;
 // True in a child forked after Vulkan was first used. There, freeing memory does nothing and all else fails.
 INGOT_API bool is_forked_child() noexcept;
 
-// Waits for pending work and saves caches, ignoring errors; the devices stay usable. It runs at exit, but a program
-// that may end with work pending should call it earlier, before the driver's own exit handlers.
+// Waits for pending work and saves caches; the devices stay usable. It runs at exit, but a program that may end with
+// work pending should call it earlier, before the driver's own exit handlers. A kernel's error that no thread has been
+// told of is printed, and turns an exit status of 0 into 1.
 INGOT_API void finish_all_devices() noexcept;
 
 }  // namespace ingot

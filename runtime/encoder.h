@@ -9,6 +9,9 @@
 // As in Metal, whatever is set or declared holds until it is replaced or the encoder ends. A barrier is placed only
 // between commands whose spans conflict, so a span must cover every byte that the kernel touches through it. Whether
 // it is read or written is known from the kernel's code.
+//
+// Other threads cannot record between an encoder's dispatches. During its first one they can, while it waits for the
+// compiler or for the device.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +21,9 @@
 #include <type_traits>
 
 #include "runtime/api.h"
+#include "runtime/arithmetic.h"
+#include "runtime/error_log.h"
+#include "runtime/limits.h"
 #include "runtime/size3.h"
 #include "runtime/span.h"
 
@@ -30,18 +36,11 @@ class StreamState;
 struct Bindings;
 }  // namespace detail
 
-// Errors in a layout of the caller's, such as PyTorch's c10::metal::ErrorMessages. The log starts as zeros, and holds
-// an error once its first four bytes are not zero.
-struct ErrorLog {
-  size_t size;
-  std::string (*describe)(const std::byte* contents);
-};
-
 class INGOT_API Encoder {
  public:
-  static constexpr uint32_t kMaxBuffers = 64;
-  static constexpr uint32_t kMaxThreadgroupBuffers = 32;
-  static constexpr size_t kMaxBytes = size_t{1} << 20;  // over all the set_bytes of one dispatch
+  static constexpr uint32_t kMaxBuffers = detail::kMaxBuffers;
+  static constexpr uint32_t kMaxThreadgroupBuffers = detail::kMaxThreadgroupBuffers;
+  static constexpr size_t kMaxBytes = detail::kMaxArgumentBytes;  // over all the set_bytes of one dispatch
 
   explicit Encoder(detail::StreamState& stream);
   ~Encoder();
@@ -68,6 +67,9 @@ class INGOT_API Encoder {
   // Declares memory that a kernel reaches through stored pointers. Such a kernel gets a full barrier on either side
   // if nothing is declared.
   void use(Span span, Access access);
+
+  // For the next dispatch alone. One that would run long enough to trip a watchdog is cut into several submissions.
+  void set_arithmetic(Arithmetic estimate);
 
   // Runs exactly `grid` threads: groups at its edges are short. An empty grid does nothing. Each axis must have
   // fewer than 2^32 threads.

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "format/library.h"
 #include "runtime/api.h"
+#include "runtime/kernel_properties.h"
 
 namespace ingot {
 
@@ -15,15 +15,6 @@ namespace detail {
 class KernelState;
 }
 
-struct KernelProperties {
-  format::Signature signature;
-  uint32_t max_threads_per_threadgroup = 0;
-  uint32_t simd_width = 0;
-  uint32_t static_threadgroup_bytes = 0;
-  bool uses_simd = false;
-  bool sees_groups = false;  // whether results can depend on the threadgroup size
-};
-
 // One function of a ShaderLibrary. It serves every device, and is compiled for each when first needed.
 class INGOT_API Kernel {
  public:
@@ -32,6 +23,9 @@ class INGOT_API Kernel {
 
   const std::string& name() const;
   const KernelProperties& properties(Device& device);
+  // Has the kernel compiled in the background, and returns whether that is done. It never waits, and an error is left
+  // for the first use.
+  bool prepare(Device& device);
 
   detail::KernelState& state() { return *state_; }
 

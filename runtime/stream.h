@@ -1,7 +1,8 @@
 // A sequence of work on one device, which behaves as if it ran in order. Work is batched and submitted by itself;
 // nothing has to call `commit`. All members are safe from any thread, also while that thread holds an Encoder.
 //
-// A member that waits fails with any error that a kernel has reported (kernels/device_error.h), and clears it.
+// A member that waits, polls or downloads fails with the error (kernels/device_error.h) of a kernel whose work or
+// results it observes. Each thread is told of an error once.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,7 @@ struct StreamCounters {
 
 class INGOT_API Stream {
  public:
-  Stream(Device& device, int id);
+  Stream(Device& device, std::unique_ptr<detail::StreamState> state);
   ~Stream();
 
   Device& device() const { return device_; }

@@ -22,6 +22,12 @@ struct Grid {
   Unit unit;
   Size3 size;
   Size3 group;
+  Arithmetic arithmetic = {};
+
+  // For a kernel that does much more arithmetic than it touches bytes, so that a long launch can be cut.
+  Grid with_flops(double flops, bool on_tensor_cores = false) const {
+    return {unit, size, group, {flops, on_tensor_cores}};
+  }
 };
 
 inline Grid threads(Size3 count) {

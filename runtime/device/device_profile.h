@@ -159,7 +159,4 @@ struct DeviceProfile {
 // The row for a device of this description, with its count of cores.
 INGOT_API DeviceProfile find_profile(const DeviceProperties& device);
 
-// The same for the device of a valid index, found once.
-INGOT_API const DeviceProfile& device_profile(int index);
-
 }  // namespace ingot

@@ -30,7 +30,7 @@ Stream& DeviceState::stream(Device& device, int id) {
   if (Stream* known = slot.load()) return *known;
   context.require_alive();
   const std::lock_guard lock(mutex_);
-  if (slot == nullptr) slot = new Stream(device, id);
+  if (slot == nullptr) slot = new Stream(device, std::make_unique<StreamState>(*this, id));
   return *slot;
 }
 

@@ -88,8 +88,8 @@ std::optional<Span> claim_pinned(Stream& stream, const void* pointer, uint64_t s
 
 }  // namespace
 
-Stream::Stream(Device& device, int id)
-    : device_(device), id_(id), state_(std::make_unique<StreamState>(device.state(), id)) {}
+Stream::Stream(Device& device, std::unique_ptr<StreamState> state)
+    : device_(device), id_(state->id), state_(std::move(state)) {}
 
 Stream::~Stream() = default;
 
