@@ -66,7 +66,7 @@ def resnet18(setting: Setting) -> Task:
 def mobilenet(setting: Setting) -> Task:
     from transformers import MobileNetV2Config
 
-    config = MobileNetV2Config(depth_multiplier=0.1 if setting.small else 1.0, classifier_dropout_prob=0.2)
+    config = MobileNetV2Config(depth_multiplier=0.5 if setting.small else 1.0, classifier_dropout_prob=0.2)
     config.tf_padding = False
     return _with_he_initialization(classifier("MobileNetV2", config, 64, setting, layout=torch.channels_last))
 
