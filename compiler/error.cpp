@@ -15,7 +15,7 @@ const llvm::DILocation* user_location(const llvm::Instruction& instruction) {
   return location;
 }
 
-// Phis, allocas and merged instructions have no line of their own, so a neighbour stands in.
+// Phis, allocas and merged instructions have no line of their own, so a neighbour's is used.
 const llvm::DILocation* nearest_location(const llvm::Instruction& instruction) {
   if (const auto* own = user_location(instruction)) return own;
   for (const llvm::User* user : instruction.users()) {
@@ -47,6 +47,10 @@ void refuse(const llvm::Instruction& where, const llvm::Twine& message) {
 std::string source_line(const llvm::Instruction& where) {
   const llvm::DILocation* location = nearest_location(where);
   return location ? (location->getFilename() + ":" + llvm::Twine(location->getLine())).str() : "an unknown line";
+}
+
+std::string lacks_feature(const llvm::Twine& what, format::Feature feature) {
+  return (what + " needs the feature '" + format::name(feature) + "', which this device lacks").str();
 }
 
 }  // namespace ingot::compiler

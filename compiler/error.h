@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "format/target.h"
+
 namespace llvm {
 class Instruction;
 class Twine;
@@ -27,5 +29,8 @@ class CompileError : public std::runtime_error {
 [[noreturn]] void refuse(const llvm::Instruction& where, const llvm::Twine& message);
 // That line, as FILE:LINE.
 std::string source_line(const llvm::Instruction& where);
+
+// The message for a use of `what` on a target without the feature.
+std::string lacks_feature(const llvm::Twine& what, format::Feature feature);
 
 }  // namespace ingot::compiler

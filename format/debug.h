@@ -1,5 +1,5 @@
-// What a kernel that prints or is checked shares with the host. It has two more hidden arguments: the address of a Log,
-// and that of a Bounds, which is followed by its ranges.
+// The debug log, through which a kernel prints and reports faults. Such a kernel has two more hidden arguments: the
+// address of a Log, and that of a Bounds, which is followed by its ranges.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,7 @@ enum ExtraRange : uint8_t {
   kExtraRangeCount,
 };
 
-// The first access that was suppressed, or call that went too deep.
+// The first access that was suppressed, stack overflow or loop that the driver cut short.
 struct Fault {
   static constexpr uint32_t kVariable = 1U << 31;
   static constexpr uint32_t kNoAccess = UINT32_MAX;  // as the object: the check's text is the whole message
@@ -46,7 +46,7 @@ struct Fault {
 struct Log {
   static constexpr uint32_t kWords = 1U << 17;
 
-  uint32_t words_asked;  // may pass kWords
+  uint32_t words_asked;  // by all messages so far, which may pass kWords
   uint32_t dropped;      // messages
   Fault fault;
 };
@@ -60,7 +60,7 @@ struct Print {
 };
 
 struct Check {
-  std::string place;   // FILE:LINE
+  std::string place;   // FILE:LINE, or empty
   std::string access;  // as in "a read of 4 bytes"
 
   bool operator==(const Check&) const = default;

@@ -1,16 +1,17 @@
-// One kernel compiled for one target: its SPIR-V and how to launch it. The module is of version 1.5, or 1.6 with
-// matrix tiles. Its entry point is "main", and it has no descriptors.
+// One kernel compiled for one target: its SPIR-V and how to launch it. The module is of version 1.5, or 1.6 with matrix
+// tiles. Its entry point is "main", and it has no descriptors.
 //
-// Arguments travel in one block of bytes. The block is the push constants or, when it is too large for them, lies
+// Arguments are passed in one block of bytes. The block is the push constants or, when it is too large for them, lies
 // in memory whose 8-byte address is the only push constant.
 //
 // A threadgroup of any shape is one flat workgroup, and threadgroup (x, y, z) is workgroup (x, y, z) plus the group
-// base. Where the grid ends inside a threadgroup, that group is short, as in Metal's `dispatchThreads`, and its
-// surplus invocations return at once. That is not allowed before a barrier, so the host launches the short groups of
-// a kernel that `has_barrier` separately, with kWorkgroupSize equal to their exact thread count.
+// base. Where the grid ends inside a threadgroup, that group is partial, as in Metal's `dispatchThreads`, and its
+// invocations outside the grid return at once. That is not allowed before a barrier, so the host launches the partial
+// groups of a kernel that `has_barrier` separately, with kWorkgroupSize equal to their exact thread count.
 //
-// Where a kernel's simdgroups are wider than the device's subgroups, each invocation carries several threads, and a
-// workgroup has one whole subgroup for each simdgroup. Surplus threads there are idle, and their invocations stay.
+// Where a kernel's simdgroups are wider than the device's subgroups, its threads are coarsened: each invocation runs
+// several, and a workgroup has one whole subgroup for each simdgroup. Threads outside the grid are then masked off, and
+// their invocations do not return.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,7 @@ enum SpecConstant : uint8_t {
   kGroupWidth,     // the threadgroup size of the dispatch
   kGroupHeight,
   kGroupDepth,
-  kWholeGroups,    // 1 promises that no group is short, which removes the bounds test
+  kWholeGroups,    // 1 promises that no group is partial, which removes the bounds test
   kFullSubgroups,  // 1 when the pipeline requires full subgroups: thread indices then follow the lanes
   kSpecConstantCount,
 };

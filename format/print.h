@@ -13,7 +13,7 @@ namespace ingot::format {
 
 // An argument's type. stdlib/metal_logging makes the codes, and compiled libraries hold them.
 struct PrintType {
-  // Integers are extended to 64 bits. Half and bfloat travel as floats.
+  // Integers are extended to 64 bits. Half and bfloat are passed as floats.
   enum class Kind : uint8_t { Signed, Unsigned, Float, Double, Pointer, String };
 
   explicit PrintType(uint32_t code)
@@ -36,8 +36,8 @@ struct FormatPiece {
 // Throws std::invalid_argument. Lengths such as `l` are taken and ignored, since the types are known.
 inline std::vector<FormatPiece> parse_format(std::string_view format) {
   constexpr std::string_view kDigits = "0123456789";
-  const auto take = [&](std::string_view characters, size_t most) {
-    const std::string_view taken = format.substr(0, std::min(format.find_first_not_of(characters), most));
+  const auto take = [&](std::string_view characters, size_t max_length) {
+    const std::string_view taken = format.substr(0, std::min(format.find_first_not_of(characters), max_length));
     format.remove_prefix(taken.size());
     return std::string(taken);
   };

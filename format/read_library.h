@@ -10,15 +10,15 @@ namespace ingot::format {
 
 inline Library read_library(std::string_view bytes) {
   Library library = deserialize<Library>(bytes);
-  const auto is_sound_parameter = [](const Parameter& parameter) {
+  const auto is_valid_parameter = [](const Parameter& parameter) {
     return parameter.space <= Space::Threadgroup && parameter.scalar <= Scalar::Double;
   };
-  const auto is_sound_kernel = [&](const Signature& kernel) {
-    return std::ranges::all_of(kernel.parameters, is_sound_parameter);
+  const auto is_valid_kernel = [&](const Signature& kernel) {
+    return std::ranges::all_of(kernel.parameters, is_valid_parameter);
   };
-  const auto is_sound_constant = [](const FunctionConstant& constant) { return constant.scalar <= Scalar::Double; };
-  if (!std::ranges::all_of(library.kernels, is_sound_kernel) ||
-      !std::ranges::all_of(library.constants, is_sound_constant)) {
+  const auto is_valid_constant = [](const FunctionConstant& constant) { return constant.scalar <= Scalar::Double; };
+  if (!std::ranges::all_of(library.kernels, is_valid_kernel) ||
+      !std::ranges::all_of(library.constants, is_valid_constant)) {
     throw FormatError("the file is damaged: it names a type that does not exist");
   }
   return library;

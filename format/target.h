@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@ namespace ingot::format {
 
 // Optional abilities. Every device has 8-, 16- and 64-bit integers, 8- and 16-bit storage, buffer addresses, the
 // Vulkan memory model, and basic, vote, ballot, arithmetic and shuffle subgroup operations on all those types.
+// Compiled libraries hold these numbers, so new ones go at the end.
 enum class Feature : uint8_t {
   Float16,           // shaderFloat16
   Float64,           // shaderFloat64
@@ -30,16 +32,36 @@ enum class Feature : uint8_t {
   Reconvergence,     // shaderMaximalReconvergence
   FusedMultiplyAdd,  // VK_KHR_shader_fma, at every float width the device has
   ExactDivision,     // float division is correctly rounded, as on CPU devices
-  UnmaskedLoads,     // a defect: a load that no lane performs may still happen
 };
 
 inline constexpr auto kFeatureNames = std::to_array<std::string_view>(
     {"float16", "float64", "int64-atomics", "float-atomics", "explicit-layout", "subgroup-matrix", "workgroup-matrix",
      "bfloat-matrix", "float-controls2", "preserve-specials", "round-to-even", "denormals16", "denormals32",
-     "reconvergence", "fma", "exact-division", "unmasked-loads"});
+     "reconvergence", "fma", "exact-division"});
+
+// Each turns on one pass of compiler/spirv/workarounds. runtime/vulkan/quirks.cpp says which drivers have which.
+enum class DriverBug : uint8_t {
+  UnmaskedLoads,         // a load that no lane performs may still happen
+  WideSubgroupBarriers,  // a subgroup barrier acts as a workgroup barrier
+  EarlyWorkgroupExit,    // a workgroup with barriers ends as soon as one of its subgroups does
+  ClobberedLoopValues,   // what a lane loaded in a loop is overwritten after it leaves
+  LoopLimit,             // loops silently end after a fixed number of iterations
+  ZeroDivisionFolding,   // a division with a constant zero is folded without regard to NaN and infinity
+  DroppedHalfRounding,   // float(half(x)) is folded to x
+};
+
+inline constexpr auto kDriverBugNames = std::to_array<std::string_view>(
+    {"unmasked-loads", "wide-subgroup-barriers", "early-workgroup-exit", "clobbered-loop-values", "loop-limit",
+     "zero-division-folding", "dropped-half-rounding"});
 
 constexpr std::string_view name(Feature feature) {
   return kFeatureNames.at(static_cast<size_t>(feature));
+}
+
+template <class Flag, size_t N>
+constexpr std::optional<Flag> find_flag(const std::array<std::string_view, N>& names, std::string_view name) {
+  const auto* found = std::ranges::find(names, name);
+  return found == names.end() ? std::nullopt : std::optional(static_cast<Flag>(found - names.begin()));
 }
 
 struct Target {
@@ -47,19 +69,26 @@ struct Target {
   uint32_t push_constant_bytes = 128;
   uint32_t threadgroup_bytes = 32768;
   uint32_t features = 0;
+  uint32_t bugs = 0;
 
   bool has(Feature feature) const { return (features & bit(feature)) != 0; }
+  bool has(DriverBug bug) const { return (bugs & bit(bug)) != 0; }
   void set(Feature feature, bool present = true) {
     features = (features & ~bit(feature)) | (present ? bit(feature) : 0);
   }
+  void set(DriverBug bug) { bugs |= bit(bug); }
 
-  // For example "simd=32,push=256,threadgroup=49152,float16,float64".
+  // For example "simd=32,push=256,threadgroup=49152,float16,float64,dropped-half-rounding".
   std::string to_string() const {
     std::string text = "simd=" + std::to_string(simd_width) + ",push=" + std::to_string(push_constant_bytes) +
                        ",threadgroup=" + std::to_string(threadgroup_bytes);
-    for (size_t i = 0; i < kFeatureNames.size(); ++i) {
-      if (has(static_cast<Feature>(i))) text.append(",").append(kFeatureNames.at(i));
-    }
+    const auto append = [&](uint32_t flags, const auto& names) {
+      for (size_t i = 0; i < names.size(); ++i) {
+        if ((flags >> i & 1) != 0) text.append(",").append(names.at(i));
+      }
+    };
+    append(features, kFeatureNames);
+    append(bugs, kDriverBugNames);
     return text;
   }
 
@@ -68,8 +97,10 @@ struct Target {
     while (!text.empty()) {
       const std::string_view item = text.substr(0, text.find(','));
       text.remove_prefix(std::min(text.size(), item.size() + 1));
-      if (const auto* known = std::ranges::find(kFeatureNames, item); known != kFeatureNames.end()) {
-        target.set(static_cast<Feature>(known - kFeatureNames.begin()));
+      if (const auto feature = find_flag<Feature>(kFeatureNames, item)) {
+        target.set(*feature);
+      } else if (const auto bug = find_flag<DriverBug>(kDriverBugNames, item)) {
+        target.set(*bug);
       } else if (!parse_limit(item, "simd=", target.simd_width) &&
                  !parse_limit(item, "push=", target.push_constant_bytes) &&
                  !parse_limit(item, "threadgroup=", target.threadgroup_bytes)) {
@@ -80,7 +111,10 @@ struct Target {
   }
 
  private:
-  static constexpr uint32_t bit(Feature feature) { return 1U << static_cast<uint32_t>(feature); }
+  template <class Flag>
+  static constexpr uint32_t bit(Flag flag) {
+    return 1U << static_cast<uint32_t>(flag);
+  }
 
   static bool parse_limit(std::string_view item, std::string_view key, uint32_t& value) {
     if (!item.starts_with(key)) return false;

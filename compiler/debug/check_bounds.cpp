@@ -31,7 +31,7 @@ uint64_t size_of(const Instruction& instruction, const Access& access) {
   return instruction.getDataLayout().getTypeStoreSize(access.type);
 }
 
-// From the pointer to the end of the last row.
+// The number of elements from the pointer to the end of the matrix's last row.
 Value* matrix_elements(IRBuilderBase& builder, const CallInst& call, const MatrixType& matrix) {
   const auto operand = [&](unsigned index) {
     return builder.CreateZExt(call.getArgOperand(index), builder.getInt64Ty());
@@ -63,7 +63,7 @@ std::string describe(const Instruction& instruction, const Access& access) {
   return kind + std::to_string(size) + (size == 1 ? " byte" : " bytes");
 }
 
-// A negative offset is a huge one.
+// The comparisons are unsigned, so a negative offset fails.
 Value* fits(IRBuilderBase& builder, Value* offset, Value* extent, Value* size) {
   Value* inside = builder.CreateAnd(builder.CreateICmpULE(extent, size),
                                     builder.CreateICmpULE(offset, builder.CreateSub(size, extent)));
@@ -108,7 +108,7 @@ class Checker {
       builder.CreateStore(builder.getIntN(field.bits, kNoCheck), variable);
     }
     for (Instruction* instruction : accesses) {
-      if (const auto access = Access::of(*instruction); access && !is_hosts_concern(*instruction, *access)) {
+      if (const auto access = Access::of(*instruction); access && !is_checked_by_host(*instruction, *access)) {
         check(*instruction, *access);
       }
     }
@@ -127,8 +127,9 @@ class Checker {
                                                     {offsetof(Fault, offset), 64},
                                                     {offsetof(Fault, size), 64}}};
 
-  // Hidden arguments and `constant T&` are whole, and a check would stop them from travelling by value.
-  bool is_hosts_concern(const Instruction& instruction, const Access& access) const {
+  // The host always binds all of a hidden argument or a `constant T&`, and a check would stop it from being passed by
+  // value.
+  bool is_checked_by_host(const Instruction& instruction, const Access& access) const {
     const auto place = InArgument::of(*access.pointer->get(), entry_.getDataLayout());
     if (!place) return false;
     if (place->number < 0) return true;
@@ -137,7 +138,8 @@ class Checker {
            place->offset + size_of(instruction, access) <= parameter.size;
   }
 
-  // Whether any range holds the access. Lavapipe rations loops, so there is one only over declared memory.
+  // Whether any range holds the access. The fixed ranges are unrolled, to spend none of DriverBug::LoopLimit's
+  // iterations.
   Value* search(Instruction& instruction, Value* pointer, Value* extent) const {
     IRBuilder<> builder(&instruction);
     Value* address = builder.CreatePtrToInt(pointer, builder.getInt64Ty());
@@ -150,11 +152,11 @@ class Checker {
     for (uint64_t range = 0; range < fixed; ++range) found = builder.CreateOr(holds(builder.getInt64(range)), found);
 
     Value* declared = read_bounds(builder, builder.getInt32Ty(), builder.getInt64(offsetof(format::Bounds, declared)));
-    Value* goes_on = builder.CreateAnd(builder.CreateNot(found), builder.CreateIsNotNull(declared));
+    Value* searches = builder.CreateAnd(builder.CreateNot(found), builder.CreateIsNotNull(declared));
     BasicBlock* before = instruction.getParent();
     BasicBlock* after = before->splitBasicBlock(instruction.getIterator());
     BasicBlock* loop = BasicBlock::Create(entry_.getContext(), "", &entry_, after);
-    ReplaceInstWithInst(before->getTerminator(), BranchInst::Create(loop, after, goes_on));
+    ReplaceInstWithInst(before->getTerminator(), BranchInst::Create(loop, after, searches));
 
     builder.SetInsertPoint(loop);
     PHINode* index = builder.CreatePHI(builder.getInt32Ty(), 2);
@@ -187,7 +189,7 @@ class Checker {
     builder.SetInsertPoint(&instruction);
     Value* elsewhere = builder.getInt32(compiled_.signature.parameters.size() + format::kElsewhere);
     const Origin origin = traced.value_or(Origin{elsewhere, builder.getInt64(0), builder.getInt64(0)});
-    const std::array<Value*, kFields.size()> values = {builder.getInt32(number_in(compiled_.debug.checks, described)),
+    const std::array<Value*, kFields.size()> values = {builder.getInt32(intern(compiled_.debug.checks, described)),
                                                        origin.object, origin.offset, origin.size};
     Value* keeps = builder.CreateOr(allowed, has_fault(builder));
     for (const auto [variable, value] : zip(fault_, values)) {
@@ -212,25 +214,25 @@ class Checker {
   Function& entry_;
   format::Kernel& compiled_;
   PointerTracer tracer_;
-  std::array<AllocaInst*, kFields.size()> fault_{};  // this thread's first
+  std::array<AllocaInst*, kFields.size()> fault_{};  // the fields of this thread's first fault
 };
 
 }  // namespace
 
-void separate_accesses(Function& entry) {
-  const auto may_stray = [](const Instruction& instruction) {
+void prevent_access_merging(Function& entry) {
+  const auto may_be_out_of_bounds = [](const Instruction& instruction) {
     const Value* pointer = getLoadStorePointerOperand(&instruction);
     return pointer ? !isa<AllocaInst>(pointer->stripInBoundsConstantOffsets()) : isa<MemIntrinsic>(instruction);
   };
   for (BasicBlock& block : entry) {
     IRBuilder<> builder(block.getTerminator());
-    if (any_of(block, may_stray)) create_op(builder, Op::Separate, builder.getVoidTy(), {});
+    if (any_of(block, may_be_out_of_bounds)) create_op(builder, Op::NoMerge, builder.getVoidTy(), {});
   }
 }
 
 void check_bounds(Function& entry, format::Kernel& compiled) {
-  for (CallInst* call : calls_of(entry, Op::Separate)) call->eraseFromParent();
-  expose_globals(entry);
+  for (CallInst* call : calls_of(entry, Op::NoMerge)) call->eraseFromParent();
+  expand_constant_expressions(entry);
   Checker(entry, compiled).run();
 }
 

@@ -3,7 +3,6 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/ir/intrinsics.h"
-#include "format/debug.h"
 
 namespace ingot::compiler {
 
@@ -36,6 +35,12 @@ void claim_fault(IRBuilderBase& builder) {
   Value* is_first = builder.CreateIsNull(update_log(builder, kClaim, spv::Op::OpAtomicOr, 1));
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(is_first, builder.GetInsertPoint(), /*Unreachable=*/false));
   builder.CreateStore(kernel_tag(builder), in_fault(builder, offsetof(format::Fault, tag)));
+}
+
+void report_fault(IRBuilderBase& builder, format::DebugInfo& debug, const format::Check& check) {
+  claim_fault(builder);
+  builder.CreateStore(builder.getInt32(intern(debug.checks, check)), in_fault(builder, offsetof(format::Fault, check)));
+  builder.CreateStore(builder.getInt32(format::Fault::kNoAccess), in_fault(builder, offsetof(format::Fault, object)));
 }
 
 }  // namespace ingot::compiler

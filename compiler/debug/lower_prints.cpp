@@ -63,7 +63,7 @@ format::Print describe(const CallInst& call) {
 void lower(CallInst& call, format::DebugInfo& debug) {
   const format::Print print = describe(call);
   IRBuilder<> builder(&call);
-  const uint64_t number = number_in(debug.prints, print);
+  const uint64_t number = intern(debug.prints, print);
   SmallVector<Value*> words = {
       builder.CreateOr(builder.CreateZExt(kernel_tag(builder), builder.getInt64Ty()), number << 32)};
   for (const auto [argument, code] : enumerate(print.types)) {
@@ -84,7 +84,7 @@ void lower(CallInst& call, format::DebugInfo& debug) {
   for (const auto [i, value] : enumerate(words))
     builder.CreateStore(value, builder.CreateConstGEP1_64(word, message, i));
 
-  // Otherwise enough threads would take the count round to 0.
+  // Clamps the count, which enough threads would otherwise overflow.
   builder.SetInsertPoint(full);
   update_log(builder, offsetof(Log, words_asked), spv::Op::OpAtomicUMin, Log::kWords);
   update_log(builder, offsetof(Log, dropped), spv::Op::OpAtomicIAdd, 1);

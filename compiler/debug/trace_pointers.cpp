@@ -51,7 +51,7 @@ Origin PointerTracer::origin_of(Value* pointer) {
 
 Origin PointerTracer::variable(const std::string& description, uint64_t size) {
   IRBuilder<> builder(entry_.getContext());
-  return {builder.getInt32(format::Fault::kVariable | number_in(debug_.variables, description)), builder.getInt64(0),
+  return {builder.getInt32(format::Fault::kVariable | intern(debug_.variables, description)), builder.getInt64(0),
           builder.getInt64(size)};
 }
 

@@ -1,5 +1,6 @@
-// Follows a pointer back to the argument or variable that it was made from. An address alone would not do for a bounds
-// check: one tensor's end is often the next one's start, and thread and threadgroup memory have no addresses.
+// Pointer provenance: follows a pointer back to the argument or variable that it derives from. An address alone would
+// not do for a bounds check: one tensor's end is often the next one's start, and thread and threadgroup memory have no
+// addresses.
 #pragma once
 
 #include <optional>

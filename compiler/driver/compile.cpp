@@ -11,6 +11,7 @@
 #include "compiler/driver/describe.h"
 #include "compiler/error.h"
 #include "compiler/spirv/emit/emit.h"
+#include "compiler/spirv/pipeline.h"
 #include "format/read_library.h"
 
 namespace ingot::compiler {
@@ -33,13 +34,14 @@ Program open_library(const std::string& bytes, llvm::LLVMContext& context) {
   return program;
 }
 
-Program open_input(const Options& options, std::string input, const std::string& home, llvm::LLVMContext& context) {
+Program open_input(const Options& options, std::string input, const std::string& install_dir,
+                   llvm::LLVMContext& context) {
   if (format::has_magic<format::Library>(input)) return open_library(input, context);
   if (format::has_magic<format::Kernel>(input)) refuse("the input is a compiled kernel, not source or a library");
   Source source = options.source;
   source.text = std::move(input);
   if (options.kernel.ends_with('>')) source.text += instantiation(options.kernel);
-  return parse(source, home, context);
+  return parse(source, install_dir, context);
 }
 
 template <class Printable>
@@ -80,7 +82,9 @@ std::string write_kernel(Program& program, const Options& options) {
   });
   if (function == program.module->end()) refuse("the library is damaged: it lacks the code of a kernel");
 
-  const LoweredKernel lowered = run_passes(*function, options.variant, kernel, options.trace ? &llvm::errs() : nullptr);
+  PassRunner runner(*function, options.trace ? &llvm::errs() : nullptr);
+  run_common_passes(runner, options.variant, kernel);
+  const LoweredKernel lowered = run_spirv_passes(runner, options.variant, kernel);
   if (options.emit == Output::Llvm) {
     llvm::stripDebugInfo(*lowered.entry);
     return print(*lowered.entry);
@@ -93,13 +97,13 @@ std::string write_kernel(Program& program, const Options& options) {
 
 }  // namespace
 
-Compiled compile(const Options& options, std::string input, const std::string& home) {
+Compiled compile(const Options& options, std::string input, const std::string& install_dir) {
   // Neither is freed: the process ends at once, and a refusal leaves the module half rewritten.
   auto owned_context = std::make_unique<llvm::LLVMContext>();
   llvm::LLVMContext& context = *owned_context;
   llvm::BuryPointer(std::move(owned_context));
   context.setDiscardValueNames(!options.trace);
-  auto owned_program = std::make_unique<Program>(open_input(options, std::move(input), home, context));
+  auto owned_program = std::make_unique<Program>(open_input(options, std::move(input), install_dir, context));
   Program& program = *owned_program;
   llvm::BuryPointer(std::move(owned_program));
 

@@ -13,7 +13,7 @@ struct Compiled {
   std::vector<std::string> included_files;
 };
 
-// `home` is the folder that holds the standard library.
-Compiled compile(const Options& options, std::string input, const std::string& home);
+// `install_dir` is the folder that holds the standard library.
+Compiled compile(const Options& options, std::string input, const std::string& install_dir);
 
 }  // namespace ingot::compiler

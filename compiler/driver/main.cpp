@@ -43,16 +43,16 @@ void write_file(const std::string& path, const std::string& bytes) {
 }
 
 // The build writes a digest of the executable and the standard library beside them.
-std::string version(const std::string& home) {
-  return "ingotc " INGOT_VERSION " " + read_file(home + "/digest");
+std::string version(const std::string& install_dir) {
+  return "ingotc " INGOT_VERSION " " + read_file(install_dir + "/digest");
 }
 
-void run(const Options& options, const std::string& home) {
+void run(const Options& options, const std::string& install_dir) {
   if (options.action == Action::ShowHelp) return write_file("-", help_text());
-  if (options.action == Action::ShowVersion) return write_file("-", version(home));
-  if (options.action == Action::PrecompileStdlib) return precompile_stdlib(home);
+  if (options.action == Action::ShowVersion) return write_file("-", version(install_dir));
+  if (options.action == Action::PrecompileStdlib) return precompile_stdlib(install_dir);
 
-  const Compiled compiled = compile(options, read_file(options.input), home);
+  const Compiled compiled = compile(options, read_file(options.input), install_dir);
   if (!options.depfile.empty()) {
     std::string lines;
     for (const std::string& file : compiled.included_files) lines += file + "\n";
@@ -70,8 +70,8 @@ ExitStatus run_and_report(llvm::ArrayRef<const char*> arguments) {
   try {
     const Options options = parse_options(arguments.drop_front());
     input = options.source.name;
-    limit_time(options.most_seconds);
-    limit_memory(options.most_mebibytes);
+    limit_time(options.max_seconds);
+    limit_memory(options.max_mebibytes);
     const std::string executable = llvm::sys::fs::getMainExecutable(arguments.front(), nullptr);
     run(options, llvm::sys::path::parent_path(executable).str());
     return kDone;

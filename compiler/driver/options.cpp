@@ -10,7 +10,7 @@ using llvm::StringRef;
 // What a recent desktop GPU offers.
 constexpr std::string_view kDefaultTarget =
     "simd=32,push=128,threadgroup=32768,float16,float64,int64-atomics,explicit-layout,subgroup-matrix,"
-    "preserve-specials,round-to-even";
+    "preserve-specials,round-to-even,dropped-half-rounding";
 
 constexpr std::string_view kHelp = R"(usage: ingotc [options] INPUT
 
@@ -30,7 +30,7 @@ that ingotc wrote; "-" is standard input. Without -o it checks the input and wri
   -h, --help, --version
 
 With -k:
-  --target ITEMS          the device's limits and features, separated by commas
+  --target ITEMS          the device's limits, features and driver bugs, separated by commas
   --constant INDEX=HEX    the little-endian bytes of a function constant
   --threadgroup INDEX=N   the length in bytes of a [[threadgroup(INDEX)]] parameter
   --by-address INDEX      pass this `constant T&` as an address, never by value
@@ -99,9 +99,9 @@ void apply(Options& options, StringRef name, llvm::function_ref<StringRef()> val
   } else if (name == "--depfile") {
     options.depfile = value();
   } else if (name == "--time-limit") {
-    options.most_seconds = parse_number(name, value());
+    options.max_seconds = parse_number(name, value());
   } else if (name == "--memory-limit") {
-    options.most_mebibytes = parse_number(name, value());
+    options.max_mebibytes = parse_number(name, value());
   } else if (name == "--target") {
     options.variant.target = parse_target(value());
   } else if (name == "--constant") {
@@ -145,7 +145,8 @@ Options parse_options(llvm::ArrayRef<const char*> arguments) {
 
 std::string help_text() {
   return std::string(kHelp) + "\nTarget items: simd=N, push=BYTES, threadgroup=BYTES, and the features\n  " +
-         llvm::join(format::kFeatureNames, " ") + "\nThe default is\n  " + std::string(kDefaultTarget) + "\n";
+         llvm::join(format::kFeatureNames, " ") + "\nand the driver bugs to work around\n  " +
+         llvm::join(format::kDriverBugNames, " ") + "\nThe default is\n  " + std::string(kDefaultTarget) + "\n";
 }
 
 }  // namespace ingot::compiler

@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "compiler/driver/pipeline.h"
 #include "compiler/frontend/frontend.h"
+#include "compiler/passes/pipeline.h"
 
 namespace ingot::compiler {
 
@@ -25,8 +25,8 @@ struct Options {
   std::string depfile;
   std::string kernel;
   bool trace = false;
-  uint32_t most_seconds = 0;
-  uint32_t most_mebibytes = 0;
+  uint32_t max_seconds = 0;
+  uint32_t max_mebibytes = 0;
   Source source;  // without its text
   Variant variant;
 };

@@ -61,12 +61,12 @@ std::string prelude_path() {
   return std::string(kStdlibPath) + "/metal_stdlib";
 }
 
-std::string precompiled_path(const std::string& home) {
-  return home + "/stdlib.pch";
+std::string precompiled_path(const std::string& install_dir) {
+  return install_dir + "/stdlib.pch";
 }
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> mount_stdlib(const std::string& home) {
-  const std::string folder = home + "/stdlib";
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> mount_stdlib(const std::string& install_dir) {
+  const std::string folder = install_dir + "/stdlib";
   std::vector<std::pair<std::string, std::string>> files;
   std::error_code error;
   for (llvm::sys::fs::recursive_directory_iterator entry(folder, error), end; entry != end && !error;
@@ -104,7 +104,7 @@ class MetalDiagnostics : public clang::TextDiagnosticPrinter {
   }
 };
 
-std::unique_ptr<clang::CompilerInstance> make_compiler(const std::string& home, const std::string& input) {
+std::unique_ptr<clang::CompilerInstance> make_compiler(const std::string& install_dir, const std::string& input) {
   auto compiler = std::make_unique<clang::CompilerInstance>();
   clang::DiagnosticOptions quiet_options;
   clang::DiagnosticsEngine quiet(clang::DiagnosticIDs::create(), quiet_options, new clang::IgnoringDiagConsumer);
@@ -114,7 +114,7 @@ std::unique_ptr<clang::CompilerInstance> make_compiler(const std::string& home, 
   compiler->getFrontendOpts().Inputs = {clang::FrontendInputFile(input, clang::Language::CXX)};
   compiler->getFrontendOpts().DisableFree = true;  // the process is about to end
   compiler->getHeaderSearchOpts().AddPath(kStdlibPath, clang::frontend::System, false, true);
-  compiler->createVirtualFileSystem(mount_stdlib(home));
+  compiler->createVirtualFileSystem(mount_stdlib(install_dir));
   compiler->createDiagnostics(new MetalDiagnostics(compiler->getDiagnosticOpts()));
   return compiler;
 }
@@ -181,15 +181,15 @@ class GenerateAction : public clang::ASTFrontendAction {
 
 }  // namespace
 
-Program parse(const Source& source, const std::string& home, llvm::LLVMContext& context) {
-  const auto compiler = make_compiler(home, source.name);
+Program parse(const Source& source, const std::string& install_dir, llvm::LLVMContext& context) {
+  const auto compiler = make_compiler(install_dir, source.name);
   clang::PreprocessorOptions& options = compiler->getPreprocessorOpts();
   options.addRemappedFile(source.name, llvm::MemoryBuffer::getMemBufferCopy(source.text, source.name).release());
   for (const std::string& macro : source.macros) options.addMacroDef(macro);
   for (const std::string& folder : source.include_folders) {
     compiler->getHeaderSearchOpts().AddPath(folder, clang::frontend::Angled, false, true);
   }
-  if (const std::string precompiled = precompiled_path(home); llvm::sys::fs::exists(precompiled)) {
+  if (const std::string precompiled = precompiled_path(install_dir); llvm::sys::fs::exists(precompiled)) {
     options.ImplicitPCHInclude = precompiled;
   } else {
     options.Includes.push_back(prelude_path());
@@ -208,9 +208,9 @@ Program parse(const Source& source, const std::string& home, llvm::LLVMContext& 
   return program;
 }
 
-void precompile_stdlib(const std::string& home) {
-  const auto compiler = make_compiler(home, prelude_path());
-  compiler->getFrontendOpts().OutputFile = precompiled_path(home);
+void precompile_stdlib(const std::string& install_dir) {
+  const auto compiler = make_compiler(install_dir, prelude_path());
+  compiler->getFrontendOpts().OutputFile = precompiled_path(install_dir);
   compiler->getFrontendOpts().IncludeTimestamps = false;
   compiler->getLangOpts().PCHInstantiateTemplates = true;
   PrecompileAction action;

@@ -24,10 +24,10 @@ struct Program {
   std::vector<std::string> included_files;  // the standard library aside
 };
 
-// `home` is the folder that holds stdlib/ and, if it was built, stdlib.pch. Diagnostics go to standard error.
-Program parse(const Source& source, const std::string& home, llvm::LLVMContext& context);
+// `install_dir` is the folder that holds stdlib/ and, if it was built, stdlib.pch. Diagnostics go to standard error.
+Program parse(const Source& source, const std::string& install_dir, llvm::LLVMContext& context);
 
 // Writes stdlib.pch there. The standard library otherwise takes most of the time of parsing a small kernel.
-void precompile_stdlib(const std::string& home);
+void precompile_stdlib(const std::string& install_dir);
 
 }  // namespace ingot::compiler

@@ -18,7 +18,7 @@ class VarDecl;
 
 namespace ingot::compiler {
 
-// Stands before the code generator, which finishes the module when the translation unit ends.
+// Runs ahead of clang's code generator, which finishes the module when the translation unit ends.
 class Reflection : public clang::ASTConsumer {
  public:
   Reflection(clang::CodeGenerator& generator, format::Library& library) : generator_(generator), library_(library) {}

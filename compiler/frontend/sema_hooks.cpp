@@ -63,7 +63,7 @@ Expr* copy_to_thread_space(Sema& sema, Expr* expression) {
 }  // namespace
 
 // When it instantiates a template, clang picks an operator without first resolving properties, which swizzles are.
-// These three send such operands the way that they would go outside a template.
+// These three hooks resolve such operands as clang does outside a template.
 clang::ExprResult metal_builtin_unary(Sema* sema, SourceLocation where, clang::UnaryOperatorKind op, Expr* operand,
                                       bool after_ampersand) {
   if (is_swizzle(operand)) return sema->BuildUnaryOp(nullptr, where, op, operand, after_ampersand);

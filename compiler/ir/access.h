@@ -8,7 +8,7 @@
 
 namespace ingot::compiler {
 
-constexpr uint64_t kWidestAccess = 16;  // in bytes
+constexpr uint64_t kMaxAccessBytes = 16;  // in bytes
 
 // One read or write of memory, by any kind of instruction.
 struct Access {

@@ -36,7 +36,7 @@ Value* BitCaster::join(IRBuilderBase& builder, ArrayRef<Field> fields, Type* typ
   if (fields.size() == 1 && fields[0].source->getType() == type) return fields[0].source;
   IntegerType* integer = builder.getIntNTy(element_bits(type));
   if (fields.size() == 2 && fields[0].width == 32 && fields[1].width == 32) {
-    // A pair of registers, which shifts would hide from the driver.
+    // A bitcast of two words is free in the driver, where a shift and an OR are 64-bit arithmetic.
     Value* pair = PoisonValue::get(FixedVectorType::get(builder.getInt32Ty(), 2));
     for (const auto [i, half] : enumerate(fields))
       pair = builder.CreateInsertElement(pair, join(builder, half, builder.getInt32Ty()), i);
@@ -60,7 +60,7 @@ Value* BitCaster::join(IRBuilderBase& builder, ArrayRef<Field> fields, Type* typ
   return result;
 }
 
-SmallVector<Value*> BitCaster::recut(IRBuilderBase& builder, ArrayRef<Value*> values, ArrayRef<Type*> types) {
+SmallVector<Value*> BitCaster::repack(IRBuilderBase& builder, ArrayRef<Value*> values, ArrayRef<Type*> types) {
   std::deque<Field> bits;
   for (Value* value : values) {
     for (unsigned i = 0; i < element_count(value->getType()); ++i) {
@@ -104,7 +104,7 @@ SmallVector<Instruction*> BitCaster::split_access(Instruction& access, ArrayRef<
   IRBuilder<> builder(&access);
   SmallVector<Value*> values;
   if (auto* store = dyn_cast<StoreInst>(&access)) {
-    values = recut(builder, {builder.CreateZExtOrBitCast(store->getValueOperand(), padded)}, types);
+    values = repack(builder, {builder.CreateZExtOrBitCast(store->getValueOperand(), padded)}, types);
   }
 
   SmallVector<Instruction*> pieces;
@@ -123,7 +123,7 @@ SmallVector<Instruction*> BitCaster::split_access(Instruction& access, ArrayRef<
   }
 
   if (isa<LoadInst>(access)) {
-    Value* whole = builder.CreateTruncOrBitCast(recut(builder, values, {padded}).front(), type);
+    Value* whole = builder.CreateTruncOrBitCast(repack(builder, values, {padded}).front(), type);
     for (User* user : make_early_inc_range(access.users())) {
       auto* extract = dyn_cast<ExtractElementInst>(user);
       const auto* index = extract ? dyn_cast<ConstantInt>(extract->getIndexOperand()) : nullptr;

@@ -9,9 +9,9 @@ namespace ingot::compiler {
 
 class BitCaster {
  public:
-  // Cuts the concatenated bits of `values` into `types`, whose sizes must add up to the same.
-  llvm::SmallVector<llvm::Value*> recut(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> values,
-                                        llvm::ArrayRef<llvm::Type*> types);
+  // Splits the concatenated bits of `values` into `types`, whose sizes must add up to the same.
+  llvm::SmallVector<llvm::Value*> repack(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> values,
+                                         llvm::ArrayRef<llvm::Type*> types);
 
   // Replaces a load or a store by consecutive ones of `types`, and returns those.
   llvm::SmallVector<llvm::Instruction*> split_access(llvm::Instruction& access, llvm::ArrayRef<llvm::Type*> types);
@@ -27,7 +27,7 @@ class BitCaster {
   Field origin(llvm::Value* scalar, unsigned width) const;
   llvm::Value* join(llvm::IRBuilderBase& builder, llvm::ArrayRef<Field> fields, llvm::Type* type);
 
-  // Where each scalar that we cut came from, so that putting it back together costs nothing.
+  // The source and bit offset of each extracted scalar, so that repacking adjacent ones gives the source back.
   llvm::ValueMap<llvm::Value*, std::pair<llvm::WeakTrackingVH, unsigned>> origins_;
 };
 

@@ -15,8 +15,8 @@ using namespace llvm;
 
 enum class Effect : uint8_t {
   Pure,
-  Pinned,      // touches no memory, yet must be neither merged nor moved
-  Collective,  // pinned, and depends on which threads reach it together
+  Immovable,   // touches no memory, yet must be neither merged nor moved
+  Collective,  // immovable, and depends on which threads reach it together
   CollectivePure,
   CollectiveRead,    // may read any memory
   CollectiveMemory,  // may read and write it
@@ -43,8 +43,8 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::Barrier, "barrier", Effect::CollectiveMemory},
     {Op::Fence, "fence", Effect::Memory},
     {Op::Atomic, "atomic", Effect::Memory},
-    {Op::Print, "print", Effect::Pinned},
-    {Op::RequireWidth, "require_width", Effect::Pinned},
+    {Op::Print, "print", Effect::Immovable},
+    {Op::RequireWidth, "require_width", Effect::Immovable},
     {Op::Exchange, "exchange", Effect::CollectivePure},
     {Op::MatrixFill, "matrix_fill", Effect::CollectivePure},
     {Op::MatrixLoad, "matrix_load", Effect::CollectiveRead},
@@ -56,14 +56,14 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::MatrixCombine, "matrix_combine", Effect::CollectivePure},
     {Op::MatrixGet, "matrix_get", Effect::CollectivePure},
     {Op::MatrixSet, "matrix_set", Effect::CollectivePure},
-    {Op::Never, "never", Effect::Collective},
-    {Op::Separate, "separate", Effect::Memory},
-    {Op::TooDeep, "too_deep", Effect::Pinned},
+    {Op::OpaqueFalse, "opaque_false", Effect::Collective},
+    {Op::NoMerge, "no_merge", Effect::Memory},
+    {Op::StackOverflow, "stack_overflow", Effect::Immovable},
     {Op::Builtin, "builtin", Effect::Pure},
     {Op::SpecConstant, "spec_constant", Effect::Pure},
     {Op::Argument, "argument", Effect::Pure},
     {Op::PushWord, "push_word", Effect::Pure},
-    {Op::Element, "element", Effect::Pinned},
+    {Op::Element, "element", Effect::Immovable},
 });
 
 const OpInfo& info(Op op) {
@@ -74,7 +74,7 @@ MemoryEffects memory_effects(Effect effect) {
   switch (effect) {
     case Effect::Pure:
     case Effect::CollectivePure: return MemoryEffects::none();
-    case Effect::Pinned:
+    case Effect::Immovable:
     case Effect::Collective: return MemoryEffects::inaccessibleMemOnly();
     case Effect::CollectiveRead: return MemoryEffects::readOnly();
     default: return MemoryEffects::unknown();

@@ -1,6 +1,8 @@
 // The operations that LLVM has no instruction for, as calls to undefined functions named __ingot_*. The standard
 // library declares all but the last group (often as templates, hence the mangled names); compiled libraries hold such
 // calls, so their meaning is part of that format. Only passes create the rest.
+//
+// Operands that select an operation or a scope use SPIR-V's numbers, whatever the back end.
 #pragma once
 
 #include <cstdint>
@@ -39,14 +41,14 @@ enum class Op : uint8_t {
   MatrixGet,        // (index, matrix) -> one of this thread's elements; the bits of a bfloat
   MatrixSet,        // (index, matrix, the same)
 
-  Never,         // () -> false, unknown to the optimiser
-  Separate,      // (): does nothing, and no access moves past it
-  TooDeep,       // (): a recursion has run out of levels
-  Builtin,       // (SPIR-V BuiltIn, component or -1)
-  SpecConstant,  // (format::SpecConstant)
-  Argument,      // (parameter number, or a HiddenArgument) -> pointer
-  PushWord,      // (index) -> 32 bits of the push constants
-  Element,       // (variable, index) -> pointer
+  OpaqueFalse,    // () -> false, unknown to the optimiser
+  NoMerge,        // (): does nothing, and no memory access moves past it
+  StackOverflow,  // (): a recursion has passed its deepest level
+  Builtin,        // (SPIR-V BuiltIn, component or -1)
+  SpecConstant,   // (format::SpecConstant)
+  Argument,       // (parameter number, or a HiddenArgument) -> pointer
+  PushWord,       // (index) -> 32 bits of the push constants
+  Element,        // (variable, index) -> pointer
 };
 
 enum HiddenArgument : int8_t {

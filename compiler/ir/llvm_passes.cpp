@@ -66,44 +66,44 @@ class Analyses {
   FunctionAnalysisManager functions_;
 };
 
-void add_pass(FunctionPassManager& manager, Stock pass) {
+void add_pass(FunctionPassManager& manager, LlvmPass pass) {
   switch (pass) {
-    case Stock::Sroa: return manager.addPass(SROAPass(SROAOptions::ModifyCFG));
-    case Stock::InferAddressSpaces: return manager.addPass(InferAddressSpacesPass(kThreadSpace));
-    case Stock::InferAlignment: return manager.addPass(InferAlignmentPass());
-    case Stock::EarlyCse: return manager.addPass(EarlyCSEPass());
-    case Stock::InstCombine: return manager.addPass(InstCombinePass());
-    case Stock::InstSimplify: return manager.addPass(InstSimplifyPass());
-    case Stock::SimplifyCfg: return manager.addPass(SimplifyCFGPass());
-    case Stock::DeadCode: return manager.addPass(ADCEPass());
-    case Stock::Scalarize: return manager.addPass(ScalarizerPass());
-    case Stock::VectorizeAccesses: return manager.addPass(LoadStoreVectorizerPass());
-    case Stock::TailCalls: return manager.addPass(TailCallElimPass());
-    case Stock::LowerSwitch: return manager.addPass(LowerSwitchPass());
-    case Stock::FixIrreducible: return manager.addPass(FixIrreduciblePass());
+    case LlvmPass::Sroa: return manager.addPass(SROAPass(SROAOptions::ModifyCFG));
+    case LlvmPass::InferAddressSpaces: return manager.addPass(InferAddressSpacesPass(kThreadSpace));
+    case LlvmPass::InferAlignment: return manager.addPass(InferAlignmentPass());
+    case LlvmPass::EarlyCse: return manager.addPass(EarlyCSEPass());
+    case LlvmPass::InstCombine: return manager.addPass(InstCombinePass());
+    case LlvmPass::InstSimplify: return manager.addPass(InstSimplifyPass());
+    case LlvmPass::SimplifyCfg: return manager.addPass(SimplifyCFGPass());
+    case LlvmPass::DeadCode: return manager.addPass(ADCEPass());
+    case LlvmPass::Scalarize: return manager.addPass(ScalarizerPass());
+    case LlvmPass::VectorizeAccesses: return manager.addPass(LoadStoreVectorizerPass());
+    case LlvmPass::TailCalls: return manager.addPass(TailCallElimPass());
+    case LlvmPass::LowerSwitch: return manager.addPass(LowerSwitchPass());
+    case LlvmPass::FixIrreducible: return manager.addPass(FixIrreduciblePass());
   }
 }
 
 }  // namespace
 
-void run_stock(Function& function, std::initializer_list<Stock> passes) {
+void run_llvm_passes(Function& function, std::initializer_list<LlvmPass> passes) {
   static Analyses analyses;
   FunctionPassManager manager;
-  for (const Stock pass : passes) add_pass(manager, pass);
+  for (const LlvmPass pass : passes) add_pass(manager, pass);
   manager.run(function, analyses.functions());
   analyses.functions().clear();  // our own passes change the function without telling the manager
 }
 
-void expose_globals(Function& function) {
+void expand_constant_expressions(Function& function) {
   SmallVector<Constant*> globals;
   for (GlobalVariable& global : function.getParent()->globals()) globals.push_back(&global);
   convertUsersOfConstantsToInstructions(globals, &function);
 }
 
-void clean_up(Function& function) {
+void canonicalize(Function& function) {
   // Spaces are inferred before InstCombine, which would otherwise merge loads from two of them into one.
-  run_stock(function, {Stock::Sroa, Stock::InferAddressSpaces, Stock::EarlyCse, Stock::SimplifyCfg, Stock::InstCombine,
-                       Stock::SimplifyCfg});
+  run_llvm_passes(function, {LlvmPass::Sroa, LlvmPass::InferAddressSpaces, LlvmPass::EarlyCse, LlvmPass::SimplifyCfg,
+                             LlvmPass::InstCombine, LlvmPass::SimplifyCfg});
 }
 
 }  // namespace ingot::compiler

@@ -1,4 +1,4 @@
-// The few stock LLVM passes that we use. PassBuilder would link every pass there is.
+// The few of LLVM's own passes that we use. PassBuilder would link every pass there is.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ class Function;
 
 namespace ingot::compiler {
 
-enum class Stock : uint8_t {
+enum class LlvmPass : uint8_t {
   Sroa,
   InferAddressSpaces,
   InferAlignment,
@@ -26,12 +26,12 @@ enum class Stock : uint8_t {
   FixIrreducible,
 };
 
-void run_stock(llvm::Function& function, std::initializer_list<Stock> passes);
+void run_llvm_passes(llvm::Function& function, std::initializer_list<LlvmPass> passes);
 
-// Promotes variables to registers and folds what it can.
-void clean_up(llvm::Function& function);
+// Promotes variables to SSA values, infers address spaces, and combines instructions.
+void canonicalize(llvm::Function& function);
 
 // Turns constant expressions over globals into instructions, so that every use of a global is an operand.
-void expose_globals(llvm::Function& function);
+void expand_constant_expressions(llvm::Function& function);
 
 }  // namespace ingot::compiler

@@ -1,5 +1,5 @@
-// Keeps a driver's compiler from reasoning about a float, by combining its bits with a zero that it cannot know to be
-// one.
+// An optimization barrier: hides a scalar from the driver's compiler, by OR-ing its bits with a zero that is known only
+// at run time.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>

@@ -14,7 +14,7 @@ llvm::Value* create_lane(llvm::IRBuilderBase& builder);
 llvm::Value* create_device_lane(llvm::IRBuilderBase& builder);
 
 llvm::Value* create_any(llvm::IRBuilderBase& builder, llvm::Value* vote);
-// True wherever a lane runs it, which a driver's compiler does not know.
+// An opaque true: whether any lane is active, which the driver's compiler cannot fold.
 llvm::Value* create_any_active(llvm::IRBuilderBase& builder);
 llvm::Value* create_exchange(llvm::IRBuilderBase& builder, llvm::Value* word, llvm::Value* source);
 

@@ -30,7 +30,7 @@ void find_collectives(const Function& function, format::Kernel& compiled) {
     const auto* call = dyn_cast<CallInst>(&instruction);
     const auto op = op_of(instruction);
     compiled.uses_simd |= op == Op::Lane;
-    if (!op || !call->isConvergent() || op == Op::Never) continue;
+    if (!op || !call->isConvergent() || op == Op::OpaqueFalse) continue;
     const auto matrix = MatrixType::of(*call);
     const bool is_barrier = op == Op::Barrier && constant_operand(*call, 0) == static_cast<int>(spv::Scope::Workgroup);
     compiled.has_barrier |= is_barrier || (matrix && matrix->threadgroup_wide);
@@ -38,14 +38,14 @@ void find_collectives(const Function& function, format::Kernel& compiled) {
   }
 }
 
-void find_cooperation(Function& kernel, format::Kernel& compiled) {
+void find_thread_dependences(Function& kernel, format::Kernel& compiled) {
   for (const Argument& argument : kernel.args()) {
     const auto input = input_of(argument);
     if (!input || argument.use_empty()) continue;
     compiled.sees_groups |= depends_on_groups(*input);
     compiled.uses_simd |= depends_on_lanes(*input);
   }
-  // What is called through a pointer has not been inlined yet.
+  // Indirect calls have not been inlined yet, so any function may be reached.
   const bool has_pointers = any_of(instructions(kernel), [](const Instruction& instruction) {
     return isa<CallInst>(instruction) && cast<CallInst>(instruction).isIndirectCall();
   });
@@ -91,7 +91,8 @@ class Geometry {
       }
     }
 
-    // Metal numbers the threads of a short group densely. A kernel that cannot tell gets the cheaper, fixed shape.
+    // Metal numbers the threads of a partial group densely. A kernel that cannot observe that gets the cheaper, fixed
+    // shape.
     const Axes& shape = compiled.sees_groups ? size_ : full_size_;
     Value* zero = builder.getInt32(0);
     Value* is_row = builder.CreateICmpEQ(builder.CreateMul(full_size_[1], full_size_[2]), builder.getInt32(1));
@@ -107,8 +108,8 @@ class Geometry {
       inside = builder_.CreateAnd(inside, builder_.CreateICmpULT(local_[axis], size_[axis]));
     }
     Value* threads = builder_.CreateMul(spec(format::kWorkgroupSize), threads_per_invocation_);
-    Value* no_surplus = builder_.CreateICmpEQ(threads, product(full_size_));
-    return builder_.CreateOr(builder_.CreateAnd(whole_, no_surplus), inside);
+    Value* has_no_padding = builder_.CreateICmpEQ(threads, product(full_size_));
+    return builder_.CreateOr(builder_.CreateAnd(whole_, has_no_padding), inside);
   }
 
   Value* get(Input input, unsigned axis) {
@@ -196,7 +197,7 @@ Function& build_entry(Function& kernel, const ThreadgroupLengths& lengths, const
   compiled.sees_groups = any_of(compiled.signature.parameters, [](const format::Parameter& parameter) {
     return parameter.space == format::Space::Threadgroup;
   });
-  find_cooperation(kernel, compiled);
+  find_thread_dependences(kernel, compiled);
   if (compiled.uses_simd) compiled.threads_per_invocation = std::max(1U, compiled.simd_width / target.simd_width);
 
   Function* entry = Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage,
@@ -227,7 +228,7 @@ Function& build_entry(Function& kernel, const ThreadgroupLengths& lengths, const
       global.setAlignment(std::max(global.getAlign().valueOrOne(), Align(16)));
   }
 
-  // The kernel's body moves over whole. Its variables must stay in the first block.
+  // The kernel's body is spliced in. Its allocas must stay in the entry block.
   BasicBlock* body = &kernel.getEntryBlock();
   for (Instruction& instruction : make_early_inc_range(*body)) {
     if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry->getEntryBlock(), entry->getEntryBlock().begin());
@@ -236,10 +237,10 @@ Function& build_entry(Function& kernel, const ThreadgroupLengths& lengths, const
   entry->setSubprogram(kernel.getSubprogram());
   kernel.deleteBody();
 
-  BasicBlock* surplus = BasicBlock::Create(context, "", entry);
-  ReturnInst::Create(context, surplus);
+  BasicBlock* outside_grid = BasicBlock::Create(context, "", entry);
+  ReturnInst::Create(context, outside_grid);
   const bool is_launched_exactly = compiled.has_barrier && compiled.threads_per_invocation == 1;
-  builder.CreateCondBr(is_launched_exactly ? builder.getTrue() : geometry.is_in_grid(), body, surplus);
+  builder.CreateCondBr(is_launched_exactly ? builder.getTrue() : geometry.is_in_grid(), body, outside_grid);
   return *entry;
 }
 

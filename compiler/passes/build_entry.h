@@ -1,7 +1,7 @@
 // A Vulkan entry point has no parameters and knows only whole, flat workgroups. This wraps the kernel in one that
-// fetches its arguments, derives Metal's positions and sizes, and sends home the surplus threads of short groups
-// (format/kernel.h has the contract). It also records in `compiled` how the kernel's threads depend on each other,
-// and how many each invocation carries for the `simd_width` given there.
+// fetches its arguments, derives Metal's positions and sizes, and returns early in threads outside the grid
+// (format/kernel.h has the contract). It also records in `compiled` how the kernel's threads cooperate, and how many
+// each invocation must run to give the `simd_width` there.
 #pragma once
 
 #include <map>

@@ -9,8 +9,8 @@ namespace ingot::compiler {
 // Returns whether there were any.
 bool expand_copies(llvm::Function& function);
 
-// clang fills a local array of constant pointers from a table. Addresses cannot go into the kernel's constant buffer,
-// so they are stored directly, before LLVM can take to reading the table in the array's place.
+// clang initializes a local array of constant pointers by copying a table. Addresses cannot go into the kernel's
+// constant buffer, so they are stored directly, before LLVM can redirect the array's loads to the table.
 void expand_pointer_initializers(llvm::Function& function);
 
 }  // namespace ingot::compiler

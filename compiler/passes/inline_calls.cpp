@@ -8,11 +8,11 @@
 #include "compiler/error.h"
 #include "compiler/ir/intrinsics.h"
 #include "compiler/ir/llvm_passes.h"
-#include "compiler/passes/anchor_collectives.h"
 #include "compiler/passes/define_arithmetic.h"
 #include "compiler/passes/expand_copies.h"
-#include "compiler/passes/keep_copies_whole.h"
+#include "compiler/passes/preserve_convergence.h"
 #include "compiler/passes/remove_recursion.h"
+#include "compiler/passes/vectorize_copies.h"
 
 namespace ingot::compiler {
 namespace {
@@ -25,7 +25,8 @@ bool is_open(const Function& function) {
   return function.getFnAttribute(kState).getValueAsString() == "open";
 }
 
-// A call to an open function closes a cycle. It stays until inlining has carried it into that function itself.
+// A call to an open function is recursive. It stays until inlining has made it a direct call of that function to
+// itself.
 SmallVector<CallInst*> inlinable_calls(Function& function) {
   SmallVector<CallInst*> calls;
   for (Instruction& instruction : instructions(function)) {
@@ -62,12 +63,12 @@ void flatten(Function& function) {
 
   SmallVector<CallInst*> calls = inlinable_calls(function);
   flatten_callees(calls);
-  anchor_collectives(function);
+  preserve_convergence(function);
   define_arithmetic(function);
   expand_pointer_initializers(function);
-  keep_copies_whole(function);
+  vectorize_copies(function);
   for (; !calls.empty(); calls = inlinable_calls(function)) inline_all(calls);
-  run_stock(function, {Stock::Sroa});
+  run_llvm_passes(function, {LlvmPass::Sroa});
   remove_recursion(function);
 
   if (any_of(instructions(function), is_convergent)) function.setConvergent();

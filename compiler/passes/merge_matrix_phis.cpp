@@ -14,10 +14,10 @@ namespace {
 
 using namespace llvm;
 
-// For each phi, the first of those that it may equal.
+// For each phi, the first member of its congruence class.
 using Leaders = std::map<const Value*, PHINode*>;
 
-// Splits each class by the classes of what its phis take.
+// Splits each class by the classes of its phis' incoming values.
 Leaders refine(ArrayRef<PHINode*> phis, const Leaders& leaders) {
   std::map<std::vector<const Value*>, PHINode*> classes;
   Leaders refined;
@@ -39,7 +39,7 @@ void merge_matrix_phis(Function& function) {
   SmallVector<PHINode*> phis = find_all<PHINode>(function);
   erase_if(phis, [](const PHINode* phi) { return !MatrixType::of(phi->getType()); });
 
-  // Those of one block and type count as equal until they are shown to differ.
+  // Optimistically, the phis of one block and type start in one class.
   std::map<std::pair<const BasicBlock*, const Type*>, PHINode*> firsts;
   Leaders leaders;
   for (PHINode* phi : phis) leaders[phi] = firsts.try_emplace({phi->getParent(), phi->getType()}, phi).first->second;

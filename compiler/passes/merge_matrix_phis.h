@@ -1,5 +1,6 @@
-// LLVM can promote one variable twice, and then carries two copies of it around nested loops. It merges only phis that
-// take the very same values, which those do not. A cooperative matrix fills too many registers to be held twice.
+// Value numbering for phis of cooperative matrices, by partition refinement. LLVM can promote one variable twice, and
+// then keeps two copies of it live through nested loops: it merges only phis with identical operands, not congruent
+// cycles. A matrix takes too many registers to be held twice.
 #pragma once
 
 #include <llvm/IR/Function.h>

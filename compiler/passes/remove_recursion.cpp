@@ -54,7 +54,7 @@ class Rewriter {
     for (const auto& [index, call] : enumerate(calls_)) descend(*call, index, finish);
     ascend(finish);
     for (AllocaInst* variable : find_all<AllocaInst>(function_)) {
-      if (!shared_.contains(variable)) give_each_level_its_own(*variable);
+      if (!shared_.contains(variable)) expand_to_stack(*variable);
     }
   }
 
@@ -102,15 +102,15 @@ class Rewriter {
 
   void split_after(CallInst& call) {
     BasicBlock* rest = call.getParent()->splitBasicBlock(call.getNextNode());
-    resumptions_.push_back(rest);
+    return_blocks_.push_back(rest);
     builder_.SetInsertPoint(rest, rest->begin());
     if (result_) call.replaceAllUsesWith(load(result_));
   }
 
   void spill_across_calls() {
-    const SmallPtrSet<BasicBlock*, 4> resumptions(resumptions_.begin(), resumptions_.end());
+    const SmallPtrSet<BasicBlock*, 4> return_blocks(return_blocks_.begin(), return_blocks_.end());
     const auto spilled = filter_to_vector(find_all<Instruction>(function_), [&](const Instruction* value) {
-      return !isa<AllocaInst>(value) && is_live_into(*value, resumptions);
+      return !isa<AllocaInst>(value) && is_live_into(*value, return_blocks);
     });
     for (Instruction* value : spilled) DemoteRegToStack(*value);
   }
@@ -135,7 +135,7 @@ class Rewriter {
     builder_.CreateCondBr(builder_.CreateICmpULT(next, builder_.getInt32(kMaxRecursionLevels)), deeper, too_deep);
 
     builder_.SetInsertPoint(too_deep);
-    create_op(builder_, Op::TooDeep, builder_.getVoidTy(), {});
+    create_op(builder_, Op::StackOverflow, builder_.getVoidTy(), {});
     if (result_) builder_.CreateStore(Constant::getNullValue(function_.getReturnType()), result_);
     builder_.CreateBr(finish);
 
@@ -166,13 +166,13 @@ class Rewriter {
     builder_.CreateCondBr(builder_.CreateIsNull(level), finish, resume);
     builder_.SetInsertPoint(resume);
     builder_.CreateStore(builder_.CreateSub(level, builder_.getInt32(1)), level_);
-    SwitchInst* choice = builder_.CreateSwitch(load(call_site_), resumptions_.front());
-    for (const auto& [index, block] : drop_begin(enumerate(resumptions_))) {
+    SwitchInst* choice = builder_.CreateSwitch(load(call_site_), return_blocks_.front());
+    for (const auto& [index, block] : drop_begin(enumerate(return_blocks_))) {
       choice->addCase(builder_.getInt32(index), block);
     }
   }
 
-  void give_each_level_its_own(AllocaInst& variable) {
+  void expand_to_stack(AllocaInst& variable) {
     const uint64_t size = function_.getDataLayout().getTypeAllocSize(variable.getAllocatedType());
     Type* element = ArrayType::get(builder_.getInt8Ty(), alignTo(size, variable.getAlign()));
     variable.setAllocatedType(ArrayType::get(element, kMaxRecursionLevels));
@@ -189,7 +189,7 @@ class Rewriter {
   IRBuilder<> builder_;
 
   BasicBlock* start_ = nullptr;
-  SmallVector<BasicBlock*> resumptions_;                 // where each call returns to
+  SmallVector<BasicBlock*> return_blocks_;               // where each call returns to
   SmallVector<std::pair<unsigned, PHINode*>> received_;  // by the argument's number
   SmallPtrSet<AllocaInst*, 2> shared_;
   AllocaInst* level_ = nullptr;
@@ -206,22 +206,19 @@ void remove_recursion(Function& function) {
     refuse(*call, "barriers and simd operations are not supported in the recursive function '" +
                       demangle(function.getName()) + "'");
   }
-  run_stock(function, {Stock::SimplifyCfg, Stock::TailCalls});
+  run_llvm_passes(function, {LlvmPass::SimplifyCfg, LlvmPass::TailCalls});
   const SmallVector<CallInst*> calls = calls_to_self(function);
   if (calls.empty()) return;
   Rewriter(function, calls).run();
-  run_stock(function, {Stock::Sroa});
+  run_llvm_passes(function, {LlvmPass::Sroa});
 }
 
-void report_deep_calls(Function& entry, format::DebugInfo& debug) {
-  for (CallInst* call : calls_of(entry, Op::TooDeep)) {
+void report_stack_overflows(Function& entry, format::DebugInfo& debug) {
+  for (CallInst* call : calls_of(entry, Op::StackOverflow)) {
     const format::Check check{source_line(*call),
                               "recursion passed " + std::to_string(kMaxRecursionLevels) + " levels"};
     IRBuilder<> builder(call);
-    claim_fault(builder);
-    builder.CreateStore(builder.getInt32(number_in(debug.checks, check)),
-                        in_fault(builder, offsetof(format::Fault, check)));
-    builder.CreateStore(builder.getInt32(format::Fault::kNoAccess), in_fault(builder, offsetof(format::Fault, object)));
+    report_fault(builder, debug, check);
     call->eraseFromParent();
   }
 }

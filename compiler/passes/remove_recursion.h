@@ -1,6 +1,6 @@
-// SPIR-V has no call stack. A function that calls itself becomes a loop, and what it needs after a call goes into
-// arrays with an element for each level. A call past the last level abandons the outermost call, which returns zeros.
-// Threads at different levels would meet in the loop, so barriers and simd operations are refused.
+// SPIR-V has no call stack. A function that calls itself becomes a loop with an explicit stack: each value that is live
+// across a call gets an array with an element for each level. On overflow the outermost call is abandoned, and returns
+// zeros. Threads at different levels would reconverge in the loop, so barriers and simd operations are refused.
 #pragma once
 
 #include <llvm/IR/Function.h>
@@ -14,7 +14,7 @@ constexpr llvm::StringLiteral kLevelsMetadata = "ingot.levels";  // marks those 
 
 void remove_recursion(llvm::Function& function);
 
-// Makes such a call raise an error at the next wait.
-void report_deep_calls(llvm::Function& entry, format::DebugInfo& debug);
+// Makes an overflow raise an error at the next wait.
+void report_stack_overflows(llvm::Function& entry, format::DebugInfo& debug);
 
 }  // namespace ingot::compiler

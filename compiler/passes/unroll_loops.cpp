@@ -25,7 +25,7 @@ constexpr uint64_t kPlainBudget = 200;
 constexpr uint64_t kArrayBudget = 4000;
 constexpr uint64_t kRequestedBudget = 100000;
 
-constexpr uint64_t kLargestRegisterArray = 1024;  // in bytes
+constexpr uint64_t kMaxRegisterArrayBytes = 1024;  // in bytes
 
 // Whether knowing the iteration could put an array in registers or fold a table.
 bool indexes_array(const Instruction& instruction, const Loop& loop) {
@@ -35,7 +35,7 @@ bool indexes_array(const Instruction& instruction, const Loop& loop) {
   if (const auto* variable = dyn_cast<AllocaInst>(object)) {
     if (variable->hasMetadata(kLevelsMetadata)) return false;  // not worth a copy of the function for each level
     const auto size = variable->getAllocationSize(instruction.getDataLayout());
-    return size && *size <= kLargestRegisterArray;
+    return size && *size <= kMaxRegisterArrayBytes;
   }
   const auto* table = dyn_cast<GlobalVariable>(object);
   return table && table->isConstant();

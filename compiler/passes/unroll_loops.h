@@ -1,5 +1,5 @@
 // An array stays in registers only if every index is a constant, so loops over one are unrolled far more readily than
-// LLVM's CPU-minded heuristics would. Unrolling is complete or not at all: partial unrolling is the driver's affair.
+// LLVM's CPU-minded heuristics would. Unrolling is complete or not at all: partial unrolling is left to the driver.
 #pragma once
 
 #include <llvm/IR/Function.h>

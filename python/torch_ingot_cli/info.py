@@ -38,7 +38,8 @@ def _paths(device: Message) -> dict[str, str]:
     features, lanes = device["features"], device["simd_width"]
     return paths | {
         "float atomics": "native" if "float-atomics" in features else "emulated by compare-and-swap",
-        "float64": "native" if "float64" in features else "stored and copied only",
+        "float16": "native" if "float16" in features else "computed in float32",
+        "float64": "native" if "float64" in features else "computed on the CPU",
         "SIMD groups": f"{lanes} lanes" + ("" if lanes == _METAL_LANES else "; Metal's 32 are emulated"),
     }
 

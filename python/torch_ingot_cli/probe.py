@@ -5,14 +5,7 @@ from dataclasses import asdict
 
 from torch_ingot_cli.processes import connect
 
-_KERNELS = """
-kernel void square(device int* x, uint i [[thread_position_in_grid]]) { x[i] *= x[i]; }
-// Counts the iterations of a loop that no compiler can fold.
-kernel void iterate(volatile device int* count, constant long& wanted) {
-  for (long i = 0; i < wanted; ++i) *count = *count + 1;
-}
-"""
-_LONG_LOOP = 70_000
+_KERNEL = "kernel void square(device int* x, uint i [[thread_position_in_grid]]) { x[i] *= x[i]; }"
 
 
 def _report_devices(send: Callable[..., None]) -> None:
@@ -33,16 +26,11 @@ def _report_devices(send: Callable[..., None]) -> None:
             shapes = {name: _C.matrix_shape(index, getattr(torch, name)) for name in ("float16", "bfloat16")}
             send(index=index, matrices=shapes)
             x = torch.tensor([2, -3, 4], dtype=torch.int32).to(f"ingot:{index}")
-            kernels = ingot.compile_shader(_KERNELS)
-            kernels.square(x)
+            ingot.compile_shader(_KERNEL).square(x)
             if (result := x.tolist()) == [4, 9, 16]:
                 send(index=index, works=True)
             else:
                 send(failure=f"it gave {result} for [4, 9, 16]")
-            count = torch.zeros(1, dtype=torch.int32).to(x.device)
-            kernels.iterate(count, _LONG_LOOP)
-            if count.item() < _LONG_LOOP:
-                send(index=index, loop_limit=count.item())
         except Exception as error:
             send(failure=str(error))
 

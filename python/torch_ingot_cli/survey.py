@@ -18,8 +18,7 @@ _DRIVER_LISTS = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 
 @dataclass
 class Survey:
-    # The fields of DeviceProperties, then "matrices" once the device has opened and "works" once it has run a kernel,
-    # and "loop_limit" if its driver cuts loops short.
+    # The fields of DeviceProperties, then "matrices" once the device has opened and "works" once it has run a kernel.
     devices: list[Message] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
     # What keeps Ingot from working, and what only makes it slow or surprising.
@@ -93,12 +92,6 @@ def survey() -> Survey:
                 "(AMD and Intel on Debian and Ubuntu: mesa-vulkan-drivers)."
             )
         found.notes += _why_no_gpu()
-    found.notes += [
-        f"The driver of ingot:{index} silently ends a thread's loops after {device['loop_limit']} iterations, so ops "
-        "with very long sums may give wrong results. Update the driver."
-        for index, device in enumerate(found.devices)
-        if "loop_limit" in device
-    ]
     if found.refused:
         found.notes.append("A refused device may work with a newer driver.")
     if trouble := cache.problem():

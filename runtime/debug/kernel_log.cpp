@@ -94,7 +94,8 @@ std::optional<Error> KernelLog::take_fault() {
   if (entry == nullptr) return std::nullopt;
   const format::Check& check = entry->debug.checks.at(fault.check);
   if (fault.object == format::Fault::kNoAccess) {
-    return Error(ErrorKind::Kernel, entry->signature.name + ": " + check.access + " at " + check.place);
+    const std::string place = check.place.empty() ? "" : " at " + check.place;
+    return Error(ErrorKind::Kernel, entry->signature.name + ": " + check.access + place);
   }
   return Error(ErrorKind::Index, entry->signature.name + ": out of bounds at " + check.place + ": " + check.access +
                                      " " + describe_place(fault, entry->signature, entry->debug));

@@ -34,15 +34,17 @@ bool parse_number(std::string_view text, T& number) {
   return result.ec == std::errc() && result.ptr == text.data() + text.size();
 }
 
-format::Feature masked_feature(std::string_view item) {
-  for (size_t i = 0; i < format::kFeatureNames.size(); ++i) {
-    if (item.starts_with("no-") && item.substr(3) == format::kFeatureNames.at(i)) {
-      return static_cast<format::Feature>(i);
-    }
+void add_mask(DebugOptions& options, std::string_view item) {
+  const std::string_view name = item.starts_with("no-") ? item.substr(3) : "";
+  if (const auto feature = format::find_flag<format::Feature>(format::kFeatureNames, name)) {
+    return options.masked.push_back(*feature);
+  }
+  if (const auto bug = format::find_flag<format::DriverBug>(format::kDriverBugNames, name)) {
+    return options.ignored_bugs.push_back(*bug);
   }
   throw std::invalid_argument("INGOT_DEBUG has the unknown item '" + std::string(item) +
                               "'; the items are barriers, separate, poison, validate, checked, wide-indices, "
-                              "gpu-matmul, opaque-pointers, no-large-groups and no-FEATURE");
+                              "gpu-matmul, opaque-pointers, no-large-groups, no-FEATURE and no-BUG");
 }
 
 DebugOptions parse_debug_options() {
@@ -67,7 +69,7 @@ DebugOptions parse_debug_options() {
     } else if (item == "no-large-groups") {
       options.small_groups = true;
     } else {
-      options.masked.push_back(masked_feature(item));
+      add_mask(options, item);
     }
   }
   return options;

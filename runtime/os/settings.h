@@ -22,6 +22,7 @@ struct DebugOptions {
   bool opaque_pointers = false;  // the host crashes on a tensor's pointer, even on a CPU device
   bool small_groups = false;     // threadgroups have the limits of a mobile GPU
   std::vector<format::Feature> masked;
+  std::vector<format::DriverBug> ignored_bugs;  // their workarounds are off
 };
 
 // INGOT_COMPILE_LIMITS, for each run of the compiler. 0 is no limit.

@@ -119,7 +119,9 @@ void enable_optional(Adapter& adapter) {
   offer(Feature::Denormals32,
         floats.shaderDenormPreserveFloat32 && independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE);
   offer(Feature::ExactDivision, adapter.quirks.exact_division);
-  offer(Feature::UnmaskedLoads, adapter.quirks.unmasked_loads);
+  for (const format::DriverBug bug : adapter.quirks.bugs) {
+    if (std::ranges::count(detail::debug_options().ignored_bugs, bug) == 0) target.set(bug);
+  }
 }
 
 void set_limits(Adapter& adapter) {
@@ -247,7 +249,10 @@ std::vector<Adapter> usable_adapters(const Instance& instance, std::vector<std::
 }  // namespace
 
 Adapter::Adapter(const Instance& owner, VkPhysicalDevice device)
-    : instance(&owner), handle(device), has(owner, device), quirks(find_quirks(has.v12.driverID, has.core.deviceType)) {
+    : instance(&owner),
+      handle(device),
+      has(owner, device),
+      quirks(find_quirks(has.v12.driverID, has.v12.driverInfo, has.core.deviceType)) {
   properties.name = has.core.deviceName;
   properties.driver = std::string(has.v12.driverName) + " " + has.v12.driverInfo;
   properties.kind = kind_of(has.core.deviceType);

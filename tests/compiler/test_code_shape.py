@@ -35,7 +35,7 @@ def test_threadgroup_memory_is_read_at_two_widths_where_views_can_overlay():
               x[i] = ((threadgroup float4*)a)[i];"""
     source = kernel("device float4* x", body)
     assert lowered(source).count(" load ") == 1
-    assert lowered(source, ingotc.POOR_TARGET).count(" load ") == 4
+    assert lowered(source, "simd=8").count(" load ") == 4
 
 
 def test_an_array_indexed_by_a_loop_counter_lives_in_registers():

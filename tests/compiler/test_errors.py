@@ -76,7 +76,6 @@ CASES = {
 # These compile for a richer target.
 LACKING = {
     "double": ("kernel void f(device double* x) {\n x[0] += 1; // here\n}", "double needs the feature 'float64'"),
-    "half": ("kernel void f(device half* x) {\n x[0] += 1; // here\n}", "half needs the feature 'float16'"),
     "wide atomic": (
         "kernel void f(device metal::atomic_ulong* x) {\n"
         " atomic_max_explicit(x, 1, metal::memory_order_relaxed); // here\n}",

@@ -21,7 +21,8 @@ unsigned width(const Type* type) {
   return type->isPointerTy() ? 64 : type->getIntegerBitWidth();
 }
 
-Integer open(Context& context, const Value* value, bool is_signed) {
+// Extends the value to fill its container.
+Integer unpack(Context& context, const Value* value, bool is_signed) {
   const unsigned own = width(value->getType());
   const Id id = context.id(value);
   if (own == 1) {
@@ -42,7 +43,8 @@ Integer resize(Context& context, Integer value, unsigned bits, bool is_signed) {
   return {context.compute(is_signed ? OpSConvert : OpUConvert, context.uint_type(bits), {value.id}), bits};
 }
 
-Id close(Context& context, Integer value, const Type* type, bool is_signed = false) {
+// Wraps the value to the width of `type`.
+Id pack(Context& context, Integer value, const Type* type, bool is_signed = false) {
   const unsigned own = width(type);
   if (own > 1) value = resize(context, value, Context::container_bits(own), is_signed);
   if (own == value.bits) return value.id;
@@ -85,9 +87,9 @@ Id emit_operator(Context& context, const BinaryOperator& instruction) {
     const Id result = context.compute(op, context.type_of(type), {context.id(a), context.id(b)});
     return type->isFPOrFPVectorTy() ? context.restrict_float(result, instruction.hasAllowContract()) : result;
   }
-  const Integer left = open(context, a, op == OpSDiv || op == OpShiftRightArithmetic);
-  const Integer right = open(context, b, op == OpSDiv);
-  return close(context, {context.compute(op, context.uint_type(left.bits), {left.id, right.id}), left.bits}, type);
+  const Integer left = unpack(context, a, op == OpSDiv || op == OpShiftRightArithmetic);
+  const Integer right = unpack(context, b, op == OpSDiv);
+  return pack(context, {context.compute(op, context.uint_type(left.bits), {left.id, right.id}), left.bits}, type);
 }
 
 spv::Op comparison_code(CmpInst::Predicate predicate) {
@@ -125,7 +127,7 @@ Id emit_comparison(Context& context, const CmpInst& compare) {
   const CmpInst::Predicate predicate = compare.getPredicate();
   if (compare.isIntPredicate()) {
     return context.compute(comparison_code(predicate), type,
-                           {open(context, a, compare.isSigned()).id, open(context, b, compare.isSigned()).id});
+                           {unpack(context, a, compare.isSigned()).id, unpack(context, b, compare.isSigned()).id});
   }
   if (predicate != CmpInst::FCMP_ORD && predicate != CmpInst::FCMP_UNO) {
     return context.compute(comparison_code(predicate), type, {context.id(a), context.id(b)});
@@ -135,7 +137,7 @@ Id emit_comparison(Context& context, const CmpInst& compare) {
   return predicate == CmpInst::FCMP_UNO ? either : context.compute(OpLogicalNot, type, {either});
 }
 
-// The 32-bit integer whose upper 16 bits the conversion gives, as rounding to bfloat ends by doing; or null.
+// Matches `trunc(word >> 16)`, the last step of rounding to bfloat. Returns the 32-bit word, or null.
 const Value* upper_half_of(const CastInst& conversion) {
   using namespace PatternMatch;
   const Value* word = nullptr;
@@ -148,7 +150,7 @@ Id emit_conversion(Context& context, const CastInst& conversion) {
   const Type* to = conversion.getType();
   const Id type = context.type_of(to);
   if (const Value* word = upper_half_of(conversion)) {
-    // NVIDIA's compiler packs two such halves in one instruction, and spends two more on shifts.
+    // As a vector element it costs NVIDIA's compiler one permute for two values, where shifts cost three instructions.
     const Id pair = context.type(OpTypeVector, {type, 2});
     return context.compute(OpCompositeExtract, type, {context.compute(OpBitcast, pair, {context.id(word)}), 1});
   }
@@ -156,16 +158,16 @@ Id emit_conversion(Context& context, const CastInst& conversion) {
     case Instruction::FPExt:
     case Instruction::FPTrunc:
       return context.restrict_float(context.compute(OpFConvert, type, {context.id(value)}), false);
-    case Instruction::UIToFP: return context.compute(OpConvertUToF, type, {open(context, value, false).id});
-    case Instruction::SIToFP: return context.compute(OpConvertSToF, type, {open(context, value, true).id});
+    case Instruction::UIToFP: return context.compute(OpConvertUToF, type, {unpack(context, value, false).id});
+    case Instruction::SIToFP: return context.compute(OpConvertSToF, type, {unpack(context, value, true).id});
     case Instruction::FPToUI: return context.compute(OpConvertFToU, type, {context.id(value)});
     case Instruction::FPToSI: return context.compute(OpConvertFToS, type, {context.id(value)});
-    case Instruction::SExt: return close(context, open(context, value, true), to, true);
+    case Instruction::SExt: return pack(context, unpack(context, value, true), to, true);
     case Instruction::BitCast:
     case Instruction::AddrSpaceCast:
       return type == context.type_of(value->getType()) ? context.id(value)
                                                        : context.compute(OpBitcast, type, {context.id(value)});
-    default: return close(context, open(context, value, false), to);
+    default: return pack(context, unpack(context, value, false), to);
   }
 }
 
@@ -177,7 +179,7 @@ Id emit_address(Context& context, const GEPOperator& address) {
   const Id type = context.uint_type(64);
   Id sum = context.id(address.getPointerOperand());
   for (const auto& [index, factor] : terms) {
-    Id term = resize(context, open(context, index, true), 64, true).id;
+    Id term = resize(context, unpack(context, index, true), 64, true).id;
     if (!factor.isOne()) term = context.compute(OpIMul, type, {term, context.integer(factor.getZExtValue(), 64)});
     sum = context.compute(OpIAdd, type, {sum, term});
   }

@@ -20,8 +20,7 @@ void Context::refuse(const Twine& message) const {
 }
 
 void Context::need(Feature feature, const Twine& what) const {
-  if (!target.has(feature))
-    refuse(what + " needs the feature '" + format::name(feature) + "', which this device lacks");
+  if (!target.has(feature)) refuse(lacks_feature(what, feature));
 }
 
 Id Context::uint_type(unsigned bits) {
@@ -53,7 +52,7 @@ Id Context::matrix_type(const Type* handle) {
     require(spv::Capability::BFloat16CooperativeMatrixKHR);
     element = type(spv::Op::OpTypeFloat, {16, spv::FPEncoding::BFloat16KHR});
   } else {
-    element = type_of(matrix->element_type(handle->getContext()));
+    element = float_type(matrix->element_type(handle->getContext())->getScalarSizeInBits());
   }
   const Id scope = uint(matrix->threadgroup_wide ? spv::Scope::Workgroup : spv::Scope::Subgroup);
   return type(spv::Op::OpTypeCooperativeMatrixKHR,
@@ -63,7 +62,8 @@ Id Context::matrix_type(const Type* handle) {
 Id Context::type_of(const Type* llvm_type) {
   if (llvm_type->isIntegerTy(1)) return bool_type();
   if (llvm_type->isIntegerTy()) return uint_type(container_bits(llvm_type->getIntegerBitWidth()));
-  if (llvm_type->isBFloatTy()) return uint_type(16);
+  if (llvm_type->isBFloatTy() || (llvm_type->isHalfTy() && !target.has(Feature::Float16))) return uint_type(16);
+  if (llvm_type->isDoubleTy() && !target.has(Feature::Float64)) return uint_type(64);
   if (llvm_type->isHalfTy() || llvm_type->isFloatTy() || llvm_type->isDoubleTy()) {
     return float_type(llvm_type->getScalarSizeInBits());
   }

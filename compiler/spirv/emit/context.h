@@ -1,7 +1,8 @@
 // What the parts of the emitter share: the module being built, and the id of each LLVM type and value.
 //
-// Integers are unsigned, and one of an odd width is held zero-extended in the next that exists. A bfloat is its 16
-// bits. A pointer is a 64-bit address, but for the results of Op::Element and for cooperative matrices.
+// Integers are unsigned, and one of an odd width is held zero-extended in the next that exists. A float type that the
+// target cannot compute with is held as the integer of its bits. A pointer is a 64-bit address, but for the results of
+// Op::Element and for cooperative matrices.
 #pragma once
 
 #include <bit>
@@ -9,8 +10,9 @@
 
 #include <llvm/IR/Instructions.h>
 
-#include "compiler/driver/pipeline.h"
 #include "compiler/spirv/emit/builder.h"
+#include "compiler/spirv/legalize/lowered_kernel.h"
+#include "format/kernel.h"
 
 namespace ingot::compiler {
 

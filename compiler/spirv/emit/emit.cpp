@@ -128,7 +128,7 @@ class Emitter {
     return result;
   }
 
-  // Their values may be defined after them.
+  // Fills in the phis' operands, which may be forward references.
   void complete_phis() {
     for (auto [phi, position] : phis_) {
       context_.current = phi;
@@ -152,8 +152,8 @@ class Emitter {
     const Construct& construct = found->second;
     const Id merge = context_.id(construct.merge);
     if (construct.kind == Construct::Kind::Loop) {
-      const auto control = construct.stays_rolled ? spv::LoopControlMask::DontUnroll : spv::LoopControlMask::MaskNone;
-      context_.add(Section::Body, OpLoopMerge, {merge, context_.id(construct.next_iteration), control});
+      const auto control = construct.no_unroll ? spv::LoopControlMask::DontUnroll : spv::LoopControlMask::MaskNone;
+      context_.add(Section::Body, OpLoopMerge, {merge, context_.id(construct.continue_target), control});
       context_.add(Section::Body, OpBranch, {first});
       return;
     }
@@ -184,7 +184,7 @@ class Emitter {
       case Op::Barrier:
       case Op::Fence: memory_.barrier(call, op == Op::Barrier); return 0;
       case Op::Atomic: return memory_.atomic(call);
-      case Op::Never: return context_.constant(OpConstantFalse, type());
+      case Op::OpaqueFalse: return context_.constant(OpConstantFalse, type());
       case Op::Builtin:
         return emit_builtin(static_cast<spv::BuiltIn>(constant_operand(call, 0)), constant_operand(call, 1));
       case Op::SpecConstant: return specialization_.at(constant_operand(call, 0));

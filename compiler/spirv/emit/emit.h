@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "compiler/driver/pipeline.h"
+#include "compiler/spirv/legalize/lowered_kernel.h"
+#include "format/kernel.h"
 
 namespace ingot::compiler {
 

@@ -14,7 +14,7 @@ using namespace llvm;
 using Kind = Statement::Kind;
 using Blocks = SmallVector<BasicBlock*, 2>;
 
-constexpr size_t kLongestCodeBeforeBreak = 100;  // in instructions
+constexpr size_t kMaxInstructionsBeforeBreak = 100;  // in instructions
 
 bool only_returns(const BasicBlock* block) {
   return isa<ReturnInst, UnreachableInst>(block->front());
@@ -44,7 +44,7 @@ class TreeBuilder {
     const Loop* loop = loops_.getLoopFor(block);
     BasicBlock* latch = shared_latch(loop);
     Statement statement{Kind::Loop, latch ? latch : block};
-    statement.stays_rolled = getBooleanLoopAttribute(loop, "llvm.loop.unroll.disable");
+    statement.no_unroll = getBooleanLoopAttribute(loop, "llvm.loop.unroll.disable");
     append_block(block, statement.body);
     if (latch) statement.otherwise.push_back({Kind::Code, latch});
     append_followed(std::move(statement), after_loop_.lookup(loop), out);
@@ -76,7 +76,7 @@ class TreeBuilder {
     size_t length = 0;
     return all_of(blocks, [&](BasicBlock* block) {
       length += block->size();
-      return length <= kLongestCodeBeforeBreak && !loops_.isLoopHeader(block) && none_of(*block, is_convergent);
+      return length <= kMaxInstructionsBeforeBreak && !loops_.isLoopHeader(block) && none_of(*block, is_convergent);
     });
   }
 

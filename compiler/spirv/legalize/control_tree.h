@@ -28,7 +28,7 @@ struct Statement {
   llvm::BasicBlock* block = nullptr;
   Statements body = {};
   Statements otherwise = {};
-  bool stays_rolled = false;  // a Loop under `#pragma nounroll`
+  bool no_unroll = false;  // a Loop under `#pragma nounroll`
 };
 
 // The function must have no switches and no unreachable blocks.

@@ -29,7 +29,7 @@ void legalize(Instruction& access, BitCaster& caster) {
   SmallVector<Type*> pieces;
   for (uint64_t offset = 0, size = layout.getTypeStoreSize(type); offset < size;) {
     const uint64_t aligned = commonAlignment(getLoadStoreAlignment(&access), offset).value();
-    const uint64_t bytes = std::min({std::bit_floor(size - offset), aligned, kWidestAccess});
+    const uint64_t bytes = std::min({std::bit_floor(size - offset), aligned, kMaxAccessBytes});
     pieces.push_back(piece_type(type, bytes, layout));
     offset += bytes;
   }
@@ -49,7 +49,7 @@ void legalize_accesses(Function& function) {
                  (instruction.getType()->isVectorTy() || instruction.getOperand(0)->getType()->isVectorTy())) {
         IRBuilder<> builder(&instruction);
         instruction.replaceAllUsesWith(
-            caster.recut(builder, {instruction.getOperand(0)}, {instruction.getType()}).front());
+            caster.repack(builder, {instruction.getOperand(0)}, {instruction.getType()}).front());
         instruction.eraseFromParent();
       }
     }

@@ -7,10 +7,10 @@
 
 #include "compiler/error.h"
 #include "compiler/ir/access.h"
+#include "compiler/ir/alias_classes.h"
 #include "compiler/ir/bits.h"
 #include "compiler/ir/intrinsics.h"
 #include "compiler/ir/llvm_passes.h"
-#include "compiler/ir/pointer_families.h"
 
 namespace ingot::compiler {
 namespace {
@@ -21,14 +21,14 @@ using namespace llvm;
 constexpr int32_t kBias = 1 << 16;
 
 struct Storage {
-  PointerFamily family;
+  AliasClass aliases;
   SmallVector<Instruction*> accesses;
   uint32_t size = 0;  // up to the end of its last object
 };
 
-SmallVector<Instruction*> accesses_of(const PointerFamily& family, const Function& function) {
+SmallVector<Instruction*> accesses_of(const AliasClass& aliases, const Function& function) {
   SmallVector<Instruction*> accesses;
-  for (Value* pointer : family.pointers) {
+  for (Value* pointer : aliases.pointers) {
     for (Use& use : pointer->uses()) {
       auto* user = dyn_cast<Instruction>(use.getUser());
       const auto access = user && user->getFunction() == &function ? Access::of(*user) : std::nullopt;
@@ -74,19 +74,19 @@ void split_to_one_type(const Storage& storage, const DataLayout& layout) {
 }
 
 std::vector<Storage> find_storage(Function& function) {
-  expose_globals(function);
+  expand_constant_expressions(function);
   std::vector<Storage> all;
-  for (PointerFamily& family : find_pointer_families(function)) {
-    SmallVector<Instruction*> accesses = accesses_of(family, function);
-    if (family.objects.empty() && !accesses.empty()) {
+  for (AliasClass& aliases : find_alias_classes(function)) {
+    SmallVector<Instruction*> accesses = accesses_of(aliases, function);
+    if (aliases.objects.empty() && !accesses.empty()) {
       refuse(*accesses.front(), "this pointer points to no thread or threadgroup variable");
     }
-    all.push_back({std::move(family), std::move(accesses)});
+    all.push_back({std::move(aliases), std::move(accesses)});
   }
   return all;
 }
 
-// An offset as a sum, kept apart so that dividing it by an element's size needs no instruction.
+// A byte offset as an affine expression, so that dividing it by an element's size needs no instruction.
 struct Offset {
   SmallMapVector<Value*, int32_t, 4> terms;  // each an i32 and its factor
   int32_t constant = 0;
@@ -156,7 +156,7 @@ class Lowering {
       for (const auto [value, block] : zip(old->incoming_values(), old->blocks())) {
         const int known = fresh->getBasicBlockIndex(block);
         IRBuilder<> builder(block->getTerminator());
-        fresh->addIncoming(known >= 0 ? fresh->getIncomingValue(known) : visible(value, builder), block);
+        fresh->addIncoming(known >= 0 ? fresh->getIncomingValue(known) : biased(value, builder), block);
       }
     }
     for (Instruction* instruction : dead) instruction->replaceAllUsesWith(PoisonValue::get(instruction->getType()));
@@ -166,10 +166,10 @@ class Lowering {
 
  private:
   void place_objects(Storage& storage) {
-    const bool is_threadgroup = storage.family.is_threadgroup;
+    const bool is_threadgroup = storage.aliases.is_threadgroup;
     uint64_t end = is_threadgroup && variables_.overlaid ? variables_.threadgroup_bytes : 0;
     const uint64_t start = end;
-    for (Value* object : storage.family.objects) {
+    for (Value* object : storage.aliases.objects) {
       const auto* variable = dyn_cast<AllocaInst>(object);
       const auto size = variable ? variable->getAllocationSize(layout_)
                                  : layout_.getTypeAllocSize(cast<GlobalVariable>(object)->getValueType());
@@ -181,7 +181,7 @@ class Lowering {
     }
     storage.size = end;
     if (is_threadgroup) variables_.threadgroup_bytes += alignTo(end - start, 16);
-    for (Value* pointer : storage.family.pointers) owner_[pointer] = &storage;
+    for (Value* pointer : storage.aliases.pointers) owner_[pointer] = &storage;
   }
 
   Offset offset_of(Value* pointer) const {
@@ -189,13 +189,13 @@ class Lowering {
     return found == offsets_.end() ? Offset{{}, -kBias} : found->second;  // null or undefined
   }
 
-  Value* visible(Value* pointer, IRBuilderBase& builder) const {
+  Value* biased(Value* pointer, IRBuilderBase& builder) const {
     Offset offset = offset_of(pointer);
     offset.constant += kBias;
     return offset.divided_by(1, builder);
   }
 
-  void define_visible(Instruction& pointer, Value* value) {
+  void define_biased(Instruction& pointer, Value* value) {
     Offset& offset = offsets_[&pointer];
     offset.terms.insert({value, 1});
     offset.constant = -kBias;
@@ -217,13 +217,13 @@ class Lowering {
       const Offset same = offset_of(pointer.getOperand(0));
       offsets_[&pointer] = same;
     } else if (auto* phi = dyn_cast<PHINode>(&pointer)) {
-      define_visible(pointer, phis_.emplace_back(phi, builder.CreatePHI(builder.getInt32Ty(), 2)).second);
+      define_biased(pointer, phis_.emplace_back(phi, builder.CreatePHI(builder.getInt32Ty(), 2)).second);
     } else if (auto* select = dyn_cast<SelectInst>(&pointer)) {
-      Value* yes = visible(select->getTrueValue(), builder);
-      define_visible(pointer,
-                     builder.CreateSelect(select->getCondition(), yes, visible(select->getFalseValue(), builder)));
+      Value* yes = biased(select->getTrueValue(), builder);
+      define_biased(pointer,
+                    builder.CreateSelect(select->getCondition(), yes, biased(select->getFalseValue(), builder)));
     } else if (isa<IntToPtrInst>(pointer)) {
-      define_visible(pointer, narrow(pointer.getOperand(0), builder));
+      define_biased(pointer, narrow(pointer.getOperand(0), builder));
     } else if (!isa<AllocaInst>(pointer)) {
       refuse(pointer, "this way of making a thread or threadgroup pointer is not supported");
     }
@@ -238,9 +238,9 @@ class Lowering {
       access->pointer->set(element(*access, builder));
       return false;
     }
-    Value* first = visible(user.getOperand(0), builder);
+    Value* first = biased(user.getOperand(0), builder);
     if (auto* compare = dyn_cast<ICmpInst>(&user)) {
-      user.replaceAllUsesWith(builder.CreateICmp(compare->getPredicate(), first, visible(user.getOperand(1), builder)));
+      user.replaceAllUsesWith(builder.CreateICmp(compare->getPredicate(), first, biased(user.getOperand(1), builder)));
     } else if (isa<PtrToIntInst, PtrToAddrInst>(user)) {
       user.replaceAllUsesWith(builder.CreateZExtOrTrunc(first, user.getType()));
     } else {
@@ -251,7 +251,7 @@ class Lowering {
 
   Value* element(const Access& access, IRBuilderBase& builder) {
     const Storage* storage = owner_.lookup(access.pointer->get());
-    const bool is_threadgroup = storage->family.is_threadgroup;
+    const bool is_threadgroup = storage->aliases.is_threadgroup;
     const bool is_view = is_threadgroup && variables_.overlaid;
     const auto size = static_cast<uint32_t>(layout_.getTypeStoreSize(access.type));
     const auto [entry, is_new] =
@@ -292,7 +292,7 @@ Variables lower_variables(Function& function, const format::Target& target) {
   bool overlaid = false;
   for (const Storage& storage : find_storage(function)) {
     if (has_one_type(storage)) continue;
-    if (storage.family.is_threadgroup && target.has(format::Feature::ExplicitLayout)) {
+    if (storage.aliases.is_threadgroup && target.has(format::Feature::ExplicitLayout)) {
       overlaid = true;
     } else {
       split_to_one_type(storage, function.getDataLayout());

@@ -1,6 +1,6 @@
-// Thread and threadgroup memory become SPIR-V arrays, one for each family of pointers, and the pointers become byte
-// offsets into them. An array has one element type. Where a family is read at several widths, wide accesses are split
-// into the narrowest, unless the device lets threadgroup arrays of several types overlay each other.
+// Thread and threadgroup memory become SPIR-V arrays, one for each alias class, and the pointers become byte offsets
+// into them. An array has one element type. Where a class is accessed at several widths, wide accesses are split into
+// the narrowest, unless the device lets threadgroup arrays of several types overlay each other.
 #pragma once
 
 #include <vector>
@@ -18,7 +18,7 @@ struct Variable {
 };
 
 struct Variables {
-  std::vector<Variable> arrays;  // what the first operand of Op::Element counts
+  std::vector<Variable> arrays;  // indexed by the first operand of Op::Element
   bool overlaid = false;         // the threadgroup arrays all start at one address
   uint32_t threadgroup_bytes = 0;
 };

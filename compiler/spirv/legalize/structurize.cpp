@@ -80,7 +80,7 @@ class Rebuilder {
     BasicBlock* merge;
     Instruction* entrance;
     Label continue_label = nullptr;
-    BasicBlock* next_iteration = nullptr;
+    BasicBlock* continue_target = nullptr;
     bool reaches_break_label = false;
     MapVector<Label, AllocaInst*> flags = {};  // for jumps that go further
   };
@@ -155,13 +155,13 @@ class Rebuilder {
     const Breakable& loop =
         open_.emplace_back(next, new_block(), builder_.CreateBr(header), statement.block, new_block());
     constructs_.try_emplace(header,
-                            Construct{Construct::Kind::Loop, loop.merge, loop.next_iteration, statement.stays_rolled});
+                            Construct{Construct::Kind::Loop, loop.merge, loop.continue_target, statement.no_unroll});
     start(header);
     builder_.CreateBr(body);
     start(body);
     emit(statement.body, statement.block);
-    close(loop.next_iteration);
-    start(loop.next_iteration);
+    close(loop.continue_target);
+    start(loop.continue_target);
     emit(statement.otherwise, nullptr);
     builder_.CreateBr(header);
     finish_breakable();
@@ -193,9 +193,9 @@ class Rebuilder {
   // SPIR-V can leave the innermost construct, and leave or continue the innermost loop.
   void jump(Label label) {
     Breakable& innermost = open_.back();
-    const auto loop = find_if(reverse(open_), [](const Breakable& each) { return each.next_iteration != nullptr; });
+    const auto loop = find_if(reverse(open_), [](const Breakable& each) { return each.continue_target != nullptr; });
     for (Breakable* candidate : {&innermost, loop == open_.rend() ? &innermost : &*loop}) {
-      if (label == candidate->continue_label) return close(candidate->next_iteration);
+      if (label == candidate->continue_label) return close(candidate->continue_target);
       if (label != candidate->break_label) continue;
       candidate->reaches_break_label = true;
       return close(candidate->merge);
@@ -230,7 +230,7 @@ void restore_ssa(Function& function) {
 }  // namespace
 
 Constructs structurize(Function& function) {
-  run_stock(function, {Stock::LowerSwitch, Stock::FixIrreducible});
+  run_llvm_passes(function, {LlvmPass::LowerSwitch, LlvmPass::FixIrreducible});
   removeUnreachableBlocks(function);
   // With phis in memory, blocks can be rearranged freely. These are the only variables left by now.
   for (PHINode* phi : find_all<PHINode>(function)) DemotePHIToStack(phi);

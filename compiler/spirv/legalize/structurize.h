@@ -22,8 +22,8 @@ struct Construct {
 
   Kind kind;
   llvm::BasicBlock* merge;
-  llvm::BasicBlock* next_iteration = nullptr;
-  bool stays_rolled = false;
+  llvm::BasicBlock* continue_target = nullptr;
+  bool no_unroll = false;
 };
 
 using Constructs = llvm::DenseMap<const llvm::BasicBlock*, Construct>;  // by header

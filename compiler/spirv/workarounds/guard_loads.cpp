@@ -3,6 +3,7 @@
 #include "compiler/ir/access.h"
 #include "compiler/ir/intrinsics.h"
 #include "compiler/ir/simd_operations.h"
+#include "compiler/spirv/legalize/dummy_address.h"
 
 namespace ingot::compiler {
 namespace {
@@ -19,12 +20,6 @@ bool needs_guard(const LoadInst& load, const format::Signature& signature) {
 
 }  // namespace
 
-Value* address_if(IRBuilderBase& builder, Value* condition, Value* address, format::Kernel& compiled) {
-  if (compiled.constants.size() < kWidestAccess) compiled.constants.resize(kWidestAccess);
-  Value* harmless = create_hidden_argument(builder, kConstantsArgument);
-  return builder.CreateSelect(condition, address, builder.CreateAddrSpaceCast(harmless, address->getType()));
-}
-
 void guard_loads(Function& entry, format::Kernel& compiled) {
   for (BasicBlock& block : drop_begin(entry)) {
     Value* is_live = nullptr;
@@ -33,7 +28,7 @@ void guard_loads(Function& entry, format::Kernel& compiled) {
       if (!load || !needs_guard(*load, compiled.signature)) continue;
       IRBuilder<> builder(load);
       if (!is_live) is_live = create_any_active(builder);
-      load->setOperand(0, address_if(builder, is_live, load->getPointerOperand(), compiled));
+      load->setOperand(0, address_or_dummy(builder, is_live, load->getPointerOperand(), compiled));
     }
   }
 }

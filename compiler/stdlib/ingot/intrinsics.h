@@ -101,7 +101,7 @@ enum class feature { float16 = 0, float64 = 1, int64_atomics = 2, float_atomics 
 
 // Both are known when a kernel is compiled for a device, so they cost nothing, but they are no constant expressions.
 #define INGOT_HAS(name) __ingot_has(int(::ingot::feature::name))
-// A kernel that calls this works at any width, so it gets the device's own. passes/choose_width looks for the name.
+// A kernel that calls this works at any width, so it gets the device's own. choose_simd_width looks for the name.
 inline uint simd_width() {
   return __ingot_simd_width();
 }
