@@ -29,6 +29,7 @@ def pytest_addoption(parser):
     parser.addoption("--fuzz", default=60, type=int, metavar="N", help="how many damaged inputs the compiler gets")
     parser.addoption("--soak", default=12_000, type=int, metavar="N", help="how many ops the soak test runs")
     parser.addoption("--all-dtypes", action="store_true", help="run op_db in every dtype, and the THOROUGH tests")
+    parser.addoption("--brief", action="store_true", help="run op_db in the three IEEE floats, on a few samples each")
     parser.addoption("--big", action="store_true", help="run ops on tensors past 4 GiB, which needs 10 GiB")
     parser.addoption("--op-seed", default="0", help="draws op_db's layouts and its share of other dtypes")
     parser.addoption("--shard", default="1/1", metavar="K/N", help="run the Kth of N parts of op_db")
@@ -42,12 +43,13 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    """On a device that lacks a feature, a test may pass or be refused by that feature's name."""
+def pytest_runtest_call(item):
+    """On a device that lacks a feature, a test may pass or be refused by its name, unless its module forbids that."""
     try:
         return (yield)
     except (Exception, pytest.fail.Exception) as error:
-        if feature := refusals.missing_feature(error):
+        feature = refusals.missing_feature(error)
+        if feature and feature not in getattr(item.module, "NEVER_REFUSED_FOR", ()):
             pytest.skip(f"refused: the device has no {feature}")
         raise
 

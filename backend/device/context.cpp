@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/compat/dormancy.h"
+#include "backend/device/float64_fallback.h"
 
 namespace ingot {
 namespace {
@@ -26,6 +27,8 @@ c10::DeviceIndex exchange_device_index(c10::DeviceIndex index) noexcept {
 }
 
 c10::DeviceIndex checked_device_index(c10::DeviceIndex index) {
+  // Every tensor is made after a call of this, and importing must not start the driver.
+  [[maybe_unused]] static const bool kRegistered = (register_float64_fallback(), true);
   if (index < 0) index = context.device;
   if (is_device_open(index)) return index;
   const int count = device_count();

@@ -14,7 +14,7 @@
 namespace ingot {
 namespace {
 
-struct Ledger {
+struct Counts {
   struct Entry {
     int64_t calls = 0;
     bool warned = false;
@@ -23,8 +23,8 @@ struct Ledger {
   std::map<std::string, Entry> entries;
 };
 
-Ledger& ledger() {
-  static auto& instance = *new Ledger;
+Counts& counted() {
+  static auto& instance = *new Counts;
   return instance;
 }
 
@@ -41,21 +41,39 @@ void replace_generators(const c10::FunctionSchema& schema, torch::jit::Stack& st
   }
 }
 
-void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const std::string name = c10::toString(op.operator_name());
-  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU), name,
-                              ": not implemented for the ingot device, and there is no CPU kernel to fall back to");
-  DeviceScope scope;
-  for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
-    if (argument.isTensor() && argument.toTensor().defined()) scope.enter(argument.toTensor().device());
+// The schemas of batch norm do not declare that it updates these, so PyTorch's fallback would not write them back.
+// Returns pairs of a tensor and the copy that took its place.
+std::vector<std::pair<Tensor, Tensor>> replace_running_statistics(const c10::FunctionSchema& schema,
+                                                                  torch::jit::Stack& stack) {
+  std::vector<std::pair<Tensor, Tensor>> replaced;
+  if (schema.name() != "aten::native_batch_norm" && schema.name() != "aten::batch_norm_update_stats") return replaced;
+  const size_t count = schema.arguments().size();
+  for (size_t i = 0; i < count; ++i) {
+    c10::IValue& argument = torch::jit::peek(stack, i, count);
+    if (!schema.arguments()[i].name().starts_with("running_") || !argument.isTensor()) continue;
+    const Tensor statistic = argument.toTensor();
+    if (statistic.defined()) argument = replaced.emplace_back(statistic, statistic.cpu()).second;
   }
-  note_fallback(name);
-  replace_generators(op.schema(), *stack);
-  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  return replaced;
+}
+
+// PyTorch's fallback puts results on the device of the first tensor, which may be a Python number on the CPU.
+void move_results(const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+  const size_t count = schema.returns().size();
+  for (size_t i = 0; i < count; ++i) {
+    c10::IValue& result = torch::jit::peek(stack, i, count);
+    if (schema.returns()[i].alias_info() == nullptr && result.isTensor() && result.toTensor().defined()) {
+      result = result.toTensor().to(c10::Device(kIngot, current_device_index()));
+    }
+  }
+}
+
+void run_unimplemented(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  run_on_cpu(op, *stack, kAnyDevice);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
-  m.fallback(torch::CppFunction::makeFromBoxedFunction<&run_on_cpu>());
+  m.fallback(torch::CppFunction::makeFromBoxedFunction<&run_unimplemented>());
 }
 
 // How PyTorch's fallback writes a result back. It is registered by hand because its schema demands one device.
@@ -70,6 +88,26 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 
 }  // namespace
 
+void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack, std::string_view device) {
+  const c10::FunctionSchema& schema = op.schema();
+  const std::string name = c10::toString(op.operator_name());
+  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU), name, ": not implemented for ",
+                              device, ", and there is no CPU kernel to fall back to");
+  DeviceScope scope;
+  for (const c10::IValue& argument : torch::jit::last(stack, schema.arguments().size())) {
+    if (argument.isTensor() && argument.toTensor().defined()) scope.enter(argument.toTensor().device());
+    if (argument.isTensorList() && !argument.toTensorList().empty())
+      scope.enter(argument.toTensorList().get(0).device());
+    if (argument.isDevice()) scope.enter(argument.toDevice());
+  }
+  note_fallback(name, device);
+  replace_generators(schema, stack);
+  const auto statistics = replace_running_statistics(schema, stack);
+  at::native::cpu_fallback(op, &stack, /*error_on_views=*/true);
+  for (const auto& [statistic, updated] : statistics) statistic.copy_(updated);
+  move_results(schema, stack);
+}
+
 void note_fallback(const std::string& op, std::string_view device) {
   TORCH_CHECK(!is_capturing(), op, ": it runs on the CPU for lack of a kernel, which a graph cannot capture");
   const char* setting = std::getenv("INGOT_FALLBACK");
@@ -79,8 +117,8 @@ void note_fallback(const std::string& op, std::string_view device) {
   TORCH_CHECK_NOT_IMPLEMENTED(mode != "error", op, ": not implemented for ", device,
                               ", and INGOT_FALLBACK=error forbids running it on the CPU");
   {
-    const std::lock_guard lock(ledger().mutex);
-    Ledger::Entry& entry = ledger().entries[op];
+    const std::lock_guard lock(counted().mutex);
+    Counts::Entry& entry = counted().entries[op];
     ++entry.calls;
     if (mode == "silent" || std::exchange(entry.warned, true)) return;
   }
@@ -89,9 +127,9 @@ void note_fallback(const std::string& op, std::string_view device) {
 }
 
 std::map<std::string, int64_t> fallback_counts() {
-  const std::lock_guard lock(ledger().mutex);
+  const std::lock_guard lock(counted().mutex);
   std::map<std::string, int64_t> counts;
-  for (const auto& [op, entry] : ledger().entries) counts.emplace(op, entry.calls);
+  for (const auto& [op, entry] : counted().entries) counts.emplace(op, entry.calls);
   return counts;
 }
 

@@ -1,6 +1,5 @@
 #include "backend/launch/dtypes.h"
 
-#include "backend/device/context.h"
 #include "kernels/common/shared.h"
 
 namespace ingot {
@@ -16,11 +15,6 @@ static_assert(same_value(DType::Bool, at::kBool) && same_value(DType::BFloat16, 
 
 void check_dtype(std::string_view op, ScalarType dtype, DTypes allowed) {
   TORCH_CHECK_NOT_IMPLEMENTED(allowed.contains(dtype), op, ": not implemented for '", dtype, "'");
-  if (dtype == at::kDouble || dtype == at::kComplexDouble) {
-    const Device& device = current_device();
-    TORCH_CHECK_NOT_IMPLEMENTED(device.has(format::Feature::Float64), op, ": not implemented for '", dtype, "' on ",
-                                device.properties().name, ", which has no float64");
-  }
 }
 
 }  // namespace ingot

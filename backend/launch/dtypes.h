@@ -34,7 +34,6 @@ inline constexpr DTypes kReals = kIntegers | kFloats;
 inline constexpr DTypes kNumbers = kReals | kComplexes;
 inline constexpr DTypes kAllDTypes = kNumbers | kBools;
 
-// Also refuses double on a device that lacks it.
 void check_dtype(std::string_view op, ScalarType dtype, DTypes allowed);
 
 }  // namespace ingot

@@ -120,22 +120,6 @@ def test_without_a_device(run_python):
     assert "INGOT_VISIBLE_DEVICES" in message
 
 
-def test_without_float64(run_python):
-    script = """
-        import torch, torch_ingot
-        x = torch.tensor([1.5, 2.0], dtype=torch.float64).to("ingot", torch.float32)
-        print(x * torch.arange(0, 1, 0.5, device="ingot") + 0.1)
-        try:
-            torch.ones(1, dtype=torch.float64, device="ingot").exp()
-        except NotImplementedError as error:
-            print(error)
-    """
-    printed, message = run_python(script, INGOT_DEBUG="no-float64").split("\n")
-    assert printed == "tensor([0.1000, 1.1000], device='ingot:0')"
-    assert message.startswith("exp: ")
-    assert "no float64" in message
-
-
 def test_autoload_yields_to_another_accelerator(run_python):
     script = """
         import torch, torch_ingot_autoload

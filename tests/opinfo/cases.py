@@ -13,6 +13,7 @@ from oracle import ALL_DTYPES, name_of
 OPS = {op.full_name: op for op in op_db}
 # Without --all-dtypes, one in this many of the cases that are not float32 runs.
 SHARE = 40
+BRIEF_DTYPES = torch.float16, torch.float32, torch.float64
 
 
 def label(name, dtype):
@@ -29,6 +30,8 @@ def cases(config):
 
     every = [(name, dtype) for dtype in ALL_DTYPES for name in supported(dtype)]
     chosen = [case for case in every if config.option.all_dtypes or case[1] == torch.float32 or drawn(*case)]
+    if config.option.brief:
+        chosen = [case for case in every if case[1] in BRIEF_DTYPES]
     shard, shards = map(int, config.option.shard.split("/"))
     assert 1 <= shard <= shards, "--shard takes K/N, with K from 1 to N"
     return chosen[shard - 1 :: shards]

@@ -30,6 +30,10 @@ class FallsBack(Entry):
     """It needs the CPU for one decomposition, and must give the right values. It is left out of the pass rates."""
 
 
+class ComputesInDouble(Entry):
+    """Whatever its inputs' dtype, so it may fall back on a device without float64."""
+
+
 class Fails(Entry):
     """It is known to fail, and counts against the pass rates."""
 
@@ -123,6 +127,8 @@ EXCEPTIONS = [
         dtypes="float32 float64 complex*",
     ),
     FallsBack("linalg.lstsq linalg.lstsq.*", "its gradient takes a pseudoinverse"),
+    ComputesInDouble("float_power", "by definition"),
+    ComputesInDouble("double cdouble", "integers are converted on the CPU", dtypes="*int* bool"),
     Unspecified(
         "empty empty_like empty_permuted empty_strided new_empty new_empty_strided resize_ resize_as_",
         "uninitialised memory",

@@ -9,19 +9,37 @@ from unittest import mock
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 from opinfo.cases import OPS, cases, label, passes_on_record, record_pass
-from opinfo.checks import POINTWISE, Trial, checks_of, forward, gradient, has_gradient, relaid_gradient, repeatable
+from opinfo.checks import (
+    POINTWISE,
+    Trial,
+    checks_of,
+    forward,
+    gradient,
+    has_gradient,
+    in_place,
+    out,
+    relaid_gradient,
+    repeatable,
+)
 from opinfo.comparison import assert_agree, widen
-from opinfo.exceptions import Fails, FallsBack, IllConditioned, NotRun, Unspecified, find
+from opinfo.exceptions import ComputesInDouble, Fails, FallsBack, IllConditioned, NotRun, Unspecified, find
 from oracle import DEVICE, name_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+NEVER_REFUSED_FOR = "float16", "float64"
 DECOMPOSITION = re.compile(r"aten::_?linalg_(svd|eig)")
 # How many of an op's samples a check draws. Some ops have thousands.
 MOST_SAMPLES = {forward: None, gradient: 200, relaid_gradient: 20, repeatable: 10}
 MOST_SAMPLES_OTHERWISE = 40
+DOUBLES = torch.float64, torch.complex128
+# --brief is for devices without float16 or float64. Half tests the emulation, float that no scalar brings in a double,
+# and double the fallback, which compiles no kernels.
+BRIEF_SAMPLES = {torch.float16: 1, torch.float32: 4, torch.float64: 4}
+BRIEF_CHECKS = {torch.float16: [forward], torch.float32: [forward], torch.float64: [forward, in_place, out, gradient]}
 
 
 def pytest_generate_tests(metafunc):
@@ -32,6 +50,21 @@ def pytest_generate_tests(metafunc):
 
 def fallback(mode):
     return mock.patch.dict(os.environ, INGOT_FALLBACK=mode)
+
+
+def lacks_float64():
+    return "float64" not in torch.ingot.get_device_properties().features
+
+
+def one_of_each_signature(samples):
+    """Python numbers and 0-dim tensors take paths of their own. Samples that hold a Python float come first."""
+
+    def signature(sample):
+        leaves = tree_leaves([sample.input, sample.args, sample.kwargs])
+        return frozenset(min(leaf.dim(), 1) if isinstance(leaf, torch.Tensor) else type(leaf) for leaf in leaves)
+
+    chosen = {signature(sample): sample for sample in samples}
+    return [chosen[key] for key in sorted(chosen, key=lambda key: (float not in key, 1 not in key))]
 
 
 def on_cpu(check, *trial, **options):
@@ -79,17 +112,22 @@ def test_op(name, dtype, pytestconfig):
     op = OPS[name]
     torch.manual_seed(0)
     samples = list(op.sample_inputs("cpu", dtype, requires_grad=has_gradient(op, dtype)))
+    checks = checks_of(op, dtype)
+    if pytestconfig.option.brief:
+        samples = one_of_each_signature(samples)[: BRIEF_SAMPLES[dtype]]
+        checks = [check for check in checks if check in BRIEF_CHECKS[dtype]]
     falls_back = find(FallsBack, name, name_of(dtype))
+    needs_float64 = lacks_float64() and bool(dtype in DOUBLES or find(ComputesInDouble, name, name_of(dtype)))
     before = torch.ingot.fallback_counts()
     problems = []
-    with fallback("silent" if falls_back else "error"):
-        for check in checks_of(op, dtype):
+    with fallback("silent" if falls_back or needs_float64 else "error"):
+        for check in checks:
             problem = first_problem(name, dtype, check, samples, pytestconfig.option.op_seed)
             problems.append(verdict(problem, find(Fails, name, name_of(dtype), check.__name__), check.__name__))
     fallen = {op for op, count in torch.ingot.fallback_counts().items() if count != before.get(op)}
-    if falls_back and not fallen:
+    if falls_back and not fallen and not pytestconfig.option.brief:
         problems.append(f"it no longer falls back: remove its entry, '{falls_back.reason}'")
-    problems += [f"{op} falls back" for op in fallen if not DECOMPOSITION.match(op)]
+    problems += [f"{op} falls back" for op in fallen if not DECOMPOSITION.match(op) and not needs_float64]
     if any(problems):
         pytest.fail("\n".join(filter(None, problems)), pytrace=False)
     record_pass(pytestconfig, label(name, dtype))
@@ -113,7 +151,7 @@ def test_errors(name):
     mistaken = {bad.error_regex for bad in op.error_inputs("cpu") if wrong_error(op, bad)}
     with fallback("silent"):
         inputs = [bad for bad in op.error_inputs(DEVICE) if bad.error_regex not in mistaken]
-    with fallback("silent" if find(FallsBack, name) else "error"):
+    with fallback("silent" if find(FallsBack, name) or lacks_float64() else "error"):
         problems = "\n".join(filter(None, (wrong_error(op, bad) for bad in inputs)))
     if problem := verdict(problems, find(Fails, name, "float32", "errors"), "errors"):
         pytest.fail(problem, pytrace=False)

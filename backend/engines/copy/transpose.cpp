@@ -36,8 +36,6 @@ int64_t access_width(const TensorIteratorBase& iter, const Axes& axes, int tenso
 bool try_transposing_copy(const TensorIteratorBase& iter, ScalarType from, ScalarType to) {
   // Small copies are served from the cache whatever their order.
   if (iter.ndim() < 2 || iter.numel() < current_profile().copy.min_transpose_elements) return false;
-  // A device without float64 still moves complex128, but only through the elementwise engine.
-  if (to == at::kComplexDouble && !current_device().has(format::Feature::Float64)) return false;
   Axes axes;
   for (int dim = 0; dim < iter.ndim(); ++dim) {
     const auto stride = [&](int tensor) { return iter.strides(tensor)[dim] / iter.element_size(tensor); };

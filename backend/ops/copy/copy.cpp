@@ -64,11 +64,14 @@ Tensor without_repeats(const Tensor& tensor) {
 }
 
 bool device_converts(const Tensor& destination, const Tensor& source) {
-  const auto known = [](ScalarType dtype) {
-    return has_metal_type(dtype) &&
-           (c10::toRealValueType(dtype) != at::kDouble || current_device().has(format::Feature::Float64));
-  };
-  return same_meaning(destination, source) || (known(destination.scalar_type()) && known(source.scalar_type()));
+  if (same_meaning(destination, source)) return true;
+  const ScalarType to = destination.scalar_type();
+  const ScalarType from = source.scalar_type();
+  if (!has_metal_type(to) || !has_metal_type(from)) return false;
+  // Without float64, kernels convert a double only to and from the other floats.
+  const bool has_double = c10::toRealValueType(to) == at::kDouble || c10::toRealValueType(from) == at::kDouble;
+  return !has_double || (kInexact.contains(to) && kInexact.contains(from)) ||
+         current_device().has(format::Feature::Float64);
 }
 
 bool spans_overlap(const Tensor& a, const Tensor& b) {
@@ -82,7 +85,7 @@ void copy_on_device(const Tensor& destination, const Tensor& source) {
   if (!device_converts(destination, source)) {
     const bool lacks_float64 = has_metal_type(source.scalar_type()) && has_metal_type(destination.scalar_type());
     note_fallback(c10::str("aten::copy_ from ", source.scalar_type(), " to ", destination.scalar_type()),
-                  lacks_float64 ? "this device, which has no float64" : "the ingot device");
+                  lacks_float64 ? kWithoutFloat64 : kAnyDevice);
     return copy(destination, source.cpu());
   }
   if (spans_overlap(destination, source)) {

@@ -131,13 +131,16 @@ INGOT_IMPL(bincount)(const Tensor& self, const std::optional<Tensor>& weights, i
   const bool weighted = weights && weights->defined();
   TORCH_CHECK(!weighted || weights->sizes() == self.sizes(),
               "bincount: weights should be 1-d and have the same length as input");
+  if (weighted && weights->scalar_type() != at::kFloat && weights->scalar_type() != at::kDouble) {
+    return self.bincount(weights->to(at::kDouble), minlength);
+  }
   const auto [low, high] = self.aminmax();
   TORCH_CHECK(low.item<int64_t>() >= 0, kBadInput);
   const auto greatest = high.item<int64_t>();
   TORCH_CHECK(greatest < INT64_MAX - 1, "bincount: maximum value of input overflowed");
   const Binning binning{"bincount", "ByValue", self, std::max(greatest + 1, minlength), {}};
   if (!weighted) return count_samples(binning, 0U);
-  return sum_weights(binning, 0U, weights->scalar_type() == at::kFloat ? *weights : weights->to(at::kDouble));
+  return sum_weights(binning, 0U, *weights);
 }
 
 INGOT_IMPL(histc)(const Tensor& self, int64_t bins, const Scalar& min, const Scalar& max) {

@@ -33,6 +33,12 @@ def _tensors(*nodes: Node) -> list[torch.Tensor]:
     return [leaf for node in nodes for leaf in tree_leaves(node.meta.get("val")) if isinstance(leaf, torch.Tensor)]
 
 
+def _has_no_metal_type(tensor: torch.Tensor) -> bool:
+    if tensor.dtype == torch.float64 and tensor.device.type == "ingot":
+        return "float64" not in _device.get_device_properties(tensor.device).features
+    return tensor.dtype not in METAL_TYPES and not tensor.dtype.is_complex
+
+
 def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
     name = target.overloadpacket.__name__
     if name in _NATIVE_NAMES:
@@ -49,8 +55,7 @@ def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
         axis = node.args[1] if len(node.args) > 1 else node.kwargs.get("dim")
         sizes = source.shape if not isinstance(axis, int) or source.dim() == 0 else [source.shape[axis]]
         return len(sizes) > 1 or not statically_known_true(math.prod(sizes) <= _LONGEST_FUSED_SEARCH)
-    dtypes = {tensor.dtype for tensor in _tensors(node, *node.all_input_nodes)}
-    return not target.is_view and any(dtype not in METAL_TYPES and not dtype.is_complex for dtype in dtypes)
+    return not target.is_view and any(map(_has_no_metal_type, _tensors(node, *node.all_input_nodes)))
 
 
 @functools.cache

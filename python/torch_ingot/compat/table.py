@@ -159,7 +159,7 @@ PATCHES = (
         modules=("torch._tensor_str",),
         target="_Formatter.__init__",
         reason="printing chooses a number format in float64",
-        test="device/test_module.py::test_without_float64",
+        test="drivers/only_float.py::test_printing",
         when=When.NO_FLOAT64,
     ),
     Patch(
