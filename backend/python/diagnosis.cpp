@@ -2,7 +2,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "backend/device/context.h"
-#include "backend/engines/gemm/tiling.h"
+#include "backend/engines/gemm/tile_config.h"
 #include "backend/python/bindings.h"
 #include "runtime/device/refusals.h"
 

@@ -1,125 +1,183 @@
 // What the forward and backward kernels ask of `Blocks`, which is MatrixBlocks or PlainBlocks, and what they share.
 //
-// A threadgroup holds kRows rows of one or two tensors, and passes kStep rows of two others at a time through two slabs
-// of threadgroup memory. Rows are padded to kHead elements. Each thread has kHigh x kWide of the
-// kRows x kStep scores, at `row(i)` and `column(j)`.
+// As in FlashAttention, a threadgroup holds BM rows of one or two tensors, each in a slot, and streams BN rows of two
+// others at a time through tiles 0 and 1 of threadgroup memory. Rows are padded to kHeadDim elements. Each thread has
+// TM x TN of the BM x BN scores, at `row(i)` and `column(j)`.
 //
-//   hold(memory, slot, lines)                 -> Held. All threads call it, before the first step.
-//   fill(memory, slab, reader)                between two barriers
-//   dot(memory, held, slab)                   -> Scores, held x slab^T
-//   accumulate(memory, sums, weights, slab)   sums += weights x slab
+//   hold(memory, slot, rows)                  -> Held. All threads call it, before the first step.
+//   store(memory, tile, loader)               between two barriers
+//   dot(memory, held, tile)                   -> Scores, held x tile^T
+//   accumulate(memory, sums, weights, tile)   sums += weights x tile
 //   reduce_row(value, combine)                over the threads that share a row
 //   Sums::scale(factors)                      by row
-//   write(memory, sums, lines, factor)        stores row i times `factor(i)`. All threads call it, after the last step.
+//   write(memory, sums, rows, factor)         stores row i times `factor(i)`. All threads call it, after the last step.
+//   kDotsPadding                              whether `dot` also sums the columns that pad a row
 //
 // Loops over the steps are `nounroll`: NVIDIA's compiler would otherwise make eight copies of each.
 #pragma once
 
 #include "kernels/attention/common.h"
-#include "kernels/gemm/tile_share.h"
+#include "kernels/gemm/tile_loader.h"
 
 // The rows of one head, from some row to the last.
 template <typename T>
-struct Lines {
+struct HeadRows {
   device T* first;
   uint stride, count, width;
 };
 
-template <typename T, uint Count, uint Head, uint Threads>
-struct LineReader : TileShare<T, Count, Head, Threads, 16 / sizeof(T), true> {
-  using Share = TileShare<T, Count, Head, Threads, 16 / sizeof(T), true>;
+template <typename T, uint Count, uint HeadDim, uint Threads,
+          typename Base = TileLoader<T, Count, HeadDim, Threads, 16 / sizeof(T), true>>
+struct RowLoader : Base {
+  explicit RowLoader(uint thread_index) : Base{{}, thread_index} {}
 
-  explicit LineReader(uint thread_index) : Share{{}, thread_index} {}
-
-  // Past an edge it repeats the last row or pack, which takes no branch. Such rows get no weight, and such columns meet
-  // the zeros of a held row or are dropped.
-  void read(Lines<const T> lines, uint from = 0) {
+  // Addresses are clamped to the last row and pack, which takes no branch.
+  void load(HeadRows<const T> rows, uint from = 0) {
 #pragma unroll
-    for (uint i = 0; i < Share::kPacks; ++i) {
-      device const T* column = lines.first + min(this->offset(i), lines.width - Share::kWidth);
-      const ulong line = min(from + this->line(i), lines.count - 1);
-      this->packs[i] = *(device const typename Share::Bits*)(column + line * lines.stride);
+    for (uint i = 0; i < Base::kPacks; ++i) {
+      device const T* column = rows.first + min(this->offset(i), rows.width - Base::kWidth);
+      const ulong row = min(from + this->line(i), rows.count - 1);
+      this->packs[i] = *(device const typename Base::Bits*)(column + row * rows.stride);
     }
   }
 
-  void read_padded(Lines<const T> lines) {
-    read(lines);
+  // With zeros in the columns past the last.
+  void load_padded(HeadRows<const T> rows) {
+    load(rows);
 #pragma unroll
-    for (uint n = 0; n < Share::kPacks * 4; ++n)
-      this->packs[n / 4].v[n % 4] &= this->offset(n / 4) < lines.width ? ~0U : 0;
+    for (uint n = 0; n < Base::kPacks * 4; ++n)
+      this->packs[n / 4].v[n % 4] &= this->offset(n / 4) < rows.width ? ~0U : 0;
   }
 };
 
-template <uint High, uint Wide>
+// Zeros in place of those packs of a loader that lie outside `rows` x `columns`, and nothing for the others.
+template <typename Loader>
+struct PaddingOf {
+  static constexpr uint kWidth = Loader::kWidth;
+
+  thread const Loader& loader;
+  uint rows, columns;
+
+  template <typename Use>
+  void for_each(Use use) const {
+    loader.for_each([&](uint line, uint offset, auto bits) {
+      if ((line >= rows) | (offset >= columns)) use(line, offset, decltype(bits){});
+    });
+  }
+};
+
+template <uint TM, uint TN>
 struct ScoreBlock {
-  float v[High][Wide];
+  float v[TM][TN];
 
   // Calls `use(i, j, score)`.
   template <typename Use>
   void for_each(Use use) {
 #pragma unroll
-    for (uint n = 0; n < High * Wide; ++n) use(n / Wide, n % Wide, v[n / Wide][n % Wide]);
+    for (uint n = 0; n < TM * TN; ++n) use(n / TN, n % TN, v[n / TN][n % TN]);
   }
 };
 
 // Axis y of the grid counts blocks of rows, and x and z heads: see `block_grid` in
 // backend/engines/attention/attention.cpp.
-struct BlockPlace {
+struct HeadIndex {
   uint batch, head;
 
-  BlockPlace(uint3 group, uint3 groups, uint heads) {
-    const uint number = group.z * groups.x + group.x;
-    batch = number / heads;
-    head = number % heads;
+  HeadIndex(uint3 group, uint3 groups, uint heads) {
+    const uint index = group.z * groups.x + group.x;
+    batch = index / heads;
+    head = index % heads;
   }
 };
 
-// The rows of two tensors that pass through slabs 0 and 1.
+// The queries that a threadgroup holds. Under a causal mask the last ones see the most keys, so they start first.
+template <uint BM>
+struct QueryBlock : HeadIndex {
+  uint first;
+  uint count;    // from the first to the end of the sequence
+  ulong index;   // the first's query_index
+  uint key_end;  // one past the last key that any of them sees
+
+  QueryBlock(HeadIndex place, uint3 group, uint3 groups, const AttentionParams& p)
+      : HeadIndex(place),
+        first((groups.y - 1 - group.y) * BM),
+        count(p.queries - first),
+        index(query_index(p, batch, head, first)),
+        key_end(key_limit(p, first + min(count, BM) - 1)) {}
+
+  template <typename T>
+  HeadRows<T> rows(device T* tensor, const HeadStrides& strides, uint width) const {
+    return {row_of(tensor, strides, batch, head, first), strides.row, count, width};
+  }
+};
+
+// The rows of two tensors that pass through tiles 0 and 1. Each step's are prefetched during the step before.
 template <typename Blocks, typename T>
-struct Stream {
-  Lines<const T> lines[2];
-  typename Blocks::Reader readers[2];
+struct RowStream {
+  HeadRows<const T> rows[2];
+  typename Blocks::Loader loaders[2];
 
-  Stream(Lines<const T> a, Lines<const T> b, uint thread_index)
-      : lines{a, b}, readers{typename Blocks::Reader(thread_index), typename Blocks::Reader(thread_index)} {}
+  RowStream(HeadRows<const T> a, HeadRows<const T> b, uint thread_index)
+      : rows{a, b}, loaders{typename Blocks::Loader(thread_index), typename Blocks::Loader(thread_index)} {}
 
-  void read(uint from) {
-    readers[0].read(lines[0], from);
-    readers[1].read(lines[1], from);
+  void load(uint from) {
+    loaders[0].load(rows[0], from);
+    loaders[1].load(rows[1], from);
   }
 
+  // Stores the rows that were loaded from `from`. What was clamped is then zeroed: it will be multiplied by zero, and
+  // a repeated infinity would give NaN.
   template <typename Memory>
-  void fill(thread const Blocks& blocks, threadgroup Memory& memory) const {
-    blocks.fill(memory, 0, readers[0]);
-    blocks.fill(memory, 1, readers[1]);
+  void store(thread const Blocks& blocks, threadgroup Memory& memory, uint from) const {
+    blocks.store(memory, 0, loaders[0]);
+    blocks.store(memory, 1, loaders[1]);
+    const uint remaining = rows[0].count - from;
+    const auto columns = [&](uint tile) { return Blocks::kDotsPadding ? rows[tile].width : Blocks::kHeadDim; };
+    if ((remaining < Blocks::kBN) | (min(columns(0), columns(1)) < Blocks::kHeadDim)) {
+      blocks.store(memory, 0, PaddingOf<typename Blocks::Loader>{loaders[0], remaining, columns(0)});
+      blocks.store(memory, 1, PaddingOf<typename Blocks::Loader>{loaders[1], remaining, columns(1)});
+    }
   }
 };
 
 // The keys and values that a head of queries sees.
 template <typename Blocks, typename T>
-Stream<Blocks, T> key_stream(device const T* key, device const T* value, const AttentionParams& p, BlockPlace place,
-                             uint thread_index) {
+RowStream<Blocks, T> key_stream(device const T* key, device const T* value, const AttentionParams& p, HeadIndex place,
+                                uint thread_index) {
   const uint head = place.head / (p.heads / p.key_heads);
   return {{row_of(key, p.key, place.batch, head, 0), p.key.row, p.keys, p.key_width},
           {row_of(value, p.value, place.batch, head, 0), p.value.row, p.keys, p.value_width},
           thread_index};
 }
 
-// Gives `hidden` to the keys of a step that a block's queries do not see.
+// Applies the causal mask and the end of the keys: the scores that they hide become `hidden`.
 template <typename Blocks>
 void hide_keys(thread const Blocks& blocks, thread typename Blocks::Scores& scores, float hidden,
                const AttentionParams& p, uint first_query, uint first_key) {
-  if (first_key + Blocks::kStep <= key_limit(p, first_query)) return;
+  if (first_key + Blocks::kBN <= key_limit(p, first_query)) return;
   scores.for_each([&](uint i, uint j, thread float& score) {
     score = first_key + blocks.column(j) < key_limit(p, first_query + blocks.row(i)) ? score : hidden;
   });
 }
 
+// The maximum of `running` and of this thread's row i, over the threads that share it.
+template <typename Blocks>
+float row_max(thread const Blocks& blocks, thread const typename Blocks::Scores& scores, uint i, float running) {
+#pragma unroll
+  for (uint j = 0; j < Blocks::kTN; ++j) running = fmax(running, scores.v[i][j]);
+  return blocks.reduce_row(running, [](float a, float b) { return fmax(a, b); });
+}
+
+template <typename Blocks>
+float row_sum(thread const Blocks& blocks, float part) {
+  return blocks.reduce_row(part, [](float a, float b) { return a + b; });
+}
+
 // Which weights of a block dropout keeps. They depend on nothing but the query and the key, so that every kernel draws
 // the same ones, and they pass through threadgroup memory so that no part of a Philox block is wasted.
 template <uint Queries, uint Keys, uint Threads>
-struct KeptWeights {
-  static constexpr uint kPerWord = Keys < 16 ? 8 : 16;
+struct DropoutMask {
+  static constexpr uint kPerWord = dropout_keys_per_word(Keys);
   static constexpr uint kWords = Keys / kPerWord;
 
   uint words[Queries * kWords];
@@ -142,5 +200,20 @@ struct KeptWeights {
     }
   }
 
-  bool has(uint query, uint key) const { return (words[query * kWords + key / kPerWord] & 1U << key % kPerWord) != 0; }
+  bool keeps(uint query, uint key) const {
+    return (words[query * kWords + key / kPerWord] & 1U << key % kPerWord) != 0;
+  }
 };
+
+// Moves a block of queries on to the keys from `first_key`: puts those in the tiles, draws their dropout mask, and
+// starts to load the next ones.
+template <bool Drops, typename Blocks, typename T, typename Memory, typename Kept>
+void begin_key_step(thread const Blocks& blocks, thread RowStream<Blocks, T>& stream, threadgroup Memory& memory,
+                    threadgroup Kept& kept, const AttentionParams& p, constant DropoutParams& dropout,
+                    constant RandomSequence& random, ulong first_query, uint first_key) {
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  stream.store(blocks, memory, first_key);
+  if constexpr (Drops) kept.draw(p, dropout, random, first_query, first_key, blocks.thread_index);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  stream.load(first_key + Blocks::kBN);
+}

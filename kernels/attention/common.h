@@ -1,6 +1,7 @@
-// What all attention kernels share: finding a head's rows, and the units of scores.
+// What all attention kernels share: finding a head's rows, and the arithmetic of softmax.
 #pragma once
 
+#include "kernels/attention/geometry.h"
 #include "kernels/attention/params.h"
 #include "kernels/common/numeric.h"
 #include "kernels/common/team.h"
@@ -14,7 +15,7 @@ Pointer row_of(Pointer tensor, const HeadStrides& strides, uint batch, uint head
 }
 
 // Where a query lies in a contiguous tensor [batch, heads, queries].
-inline ulong query_number(const AttentionParams& p, uint batch, uint head, uint query) {
+inline ulong query_index(const AttentionParams& p, uint batch, uint head, uint query) {
   return ulong(batch * p.heads + head) * p.queries + query;
 }
 
@@ -23,37 +24,50 @@ inline uint key_limit(const AttentionParams& p, uint query) {
   return p.causal ? min(query + 1, p.keys) : p.keys;
 }
 
-// Scores are kept as powers of 2, which saves a multiplication. Masked ones stay powers of e, because masks often hold
-// the least float, which must not overflow.
+// A product is q . k, before it is scaled.
 template <typename Mask>
-struct Score {
+struct Softmax {
   static constexpr bool kMasked = !kSame<Mask, NoMask>;
-  static constexpr float kPerNat = kMasked ? 1.0f : M_LOG2E_F;
-  // Where a running maximum starts. Being finite, it gives hidden scores a weight of 0 rather than NaN.
-  static constexpr float kLeast = -FLT_MAX;
+  // Where a running maximum starts. Being finite, it gives masked scores a weight of 0 rather than NaN.
+  static constexpr float kLowest = -FLT_MAX;
 
-  static float of(float product, device const Mask* mask, const AttentionParams& p, uint query, uint key) {
+  // The forward pass keeps scores in base 2, which saves a multiplication. With a mask they stay in base e, because
+  // masks often hold the lowest float, which must not overflow.
+  static constexpr float kScorePerNat = kMasked ? 1.0f : M_LOG2E_F;
+
+  static float score(float product, device const Mask* mask, const AttentionParams& p, uint query, uint key) {
     if constexpr (kMasked) {
-      const ulong at = ulong(min(query, p.queries - 1)) * p.mask.row + ulong(min(key, p.keys - 1)) * p.mask.column;
-      return product * p.scale + float(mask[at]);
+      return product * p.scale + mask_at(mask, p, query, key);
     } else {
-      return product * (p.scale * kPerNat);
+      return product * (p.scale * kScorePerNat);
     }
   }
 
-  // The same as `weight(of(...), peak)`, in one operation fewer.
-  static float weight_of(float product, float peak, device const Mask* mask, const AttentionParams& p, uint query,
-                         uint key) {
+  static float weight(float score, float max) { return fast::exp2((score - max) * (M_LOG2E_F / kScorePerNat)); }
+
+  // A row with every key masked has a sum of 0.
+  static float logsumexp(float max, float sum) { return sum == 0 ? 0.0f : max * (1 / kScorePerNat) + log(sum); }
+  static float inverse(float sum) { return sum == 0 ? 0.0f : 1 / sum; }
+
+  // The backward kernels must agree on a logit to the last bit, which may be worth many nats. So it is the product
+  // itself, or one explicit fma that no driver can contract differently in two kernels.
+  static float logit(float product, device const Mask* mask, const AttentionParams& p, uint query, uint key) {
     if constexpr (kMasked) {
-      return weight(of(product, mask, p, query, key), peak);
+      return fast::fma(product, p.scale, mask_at(mask, p, query, key));
     } else {
-      return fast::exp2(fast::fma(product, p.scale * kPerNat, -peak));
+      return product;
     }
   }
 
-  static float weight(float score, float peak) { return fast::exp2((score - peak) * (M_LOG2E_F / kPerNat)); }
+  static float log2_per_logit(const AttentionParams& p) { return kMasked ? M_LOG2E_F : p.scale * M_LOG2E_F; }
 
-  // A row with every key hidden has a total of 0.
-  static float logsumexp(float peak, float total) { return total == 0 ? 0.0f : peak * (1 / kPerNat) + log(total); }
-  static float inverse(float total) { return total == 0 ? 0.0f : 1 / total; }
+  // See RowStatistics. The subtraction comes first because it is exact for the logits that matter.
+  static float probability(float logit, float shift, float log2_sum, const AttentionParams& p) {
+    return fast::exp2(fast::fma(logit - shift, log2_per_logit(p), -log2_sum));
+  }
+
+ private:
+  static float mask_at(device const Mask* mask, const AttentionParams& p, uint query, uint key) {
+    return float(mask[ulong(min(query, p.queries - 1)) * p.mask.row + ulong(min(key, p.keys - 1)) * p.mask.column]);
+  }
 };

@@ -1,4 +1,5 @@
-// Attention with a running softmax: a threadgroup takes a block of queries past all the keys that they see.
+// FlashAttention's forward pass: a threadgroup takes a block of queries past all the keys that they see, with an online
+// softmax.
 #include "kernels/attention/matrix_blocks.h"
 #include "kernels/attention/plain_blocks.h"
 
@@ -8,69 +9,56 @@ kernel void attention_forward(device T* out, device float* logsumexp, device con
                               constant DropoutParams& dropout, constant RandomSequence& random,
                               uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],
                               uint thread_index [[thread_index_in_threadgroup]]) {
-  using S = Score<Mask>;
-  constexpr uint kHigh = Blocks::kHigh;
+  using S = Softmax<Mask>;
+  constexpr uint kTM = Blocks::kTM;
   threadgroup typename Blocks::template Memory<1> memory;
-  threadgroup KeptWeights<Blocks::kRows, Blocks::kStep, Blocks::kThreads> kept;
-  const BlockPlace place(group, groups, p.heads);
+  threadgroup DropoutMask<Blocks::kBM, Blocks::kBN, Blocks::kThreads> kept;
+  const HeadIndex place(group, groups, p.heads);
   if (place.batch >= p.batch) return;
-  const uint first = (groups.y - 1 - group.y) * Blocks::kRows;  // the last queries see the most keys, so they go first
-  const uint count = p.queries - first;
-  const ulong number = query_number(p, place.batch, place.head, first);
-  const uint end = key_limit(p, first + min(count, Blocks::kRows) - 1);
+  const QueryBlock<Blocks::kBM> block(place, group, groups, p);
   mask = row_of(mask, p.mask, place.batch, place.head, 0);
 
   const Blocks blocks{thread_index};
   auto stream = key_stream<Blocks>(key, value, p, place, thread_index);
-  stream.read(0);
-  const auto queries =
-      blocks.hold(memory, 0, {row_of(query, p.query, place.batch, place.head, first), p.query.row, count, p.key_width});
+  stream.load(0);
+  const auto queries = blocks.hold(memory, 0, block.rows(query, p.query, p.key_width));
 
-  typename Blocks::Sums sums;
-  float peaks[kHigh], totals[kHigh] = {}, factors[kHigh];
+  typename Blocks::Sums outputs;
+  float maxima[kTM], sums[kTM] = {}, factors[kTM];
 #pragma unroll
-  for (uint i = 0; i < kHigh; ++i) peaks[i] = S::kLeast;
+  for (uint i = 0; i < kTM; ++i) maxima[i] = S::kLowest;
 
 #pragma nounroll
-  for (uint first_key = 0; first_key < end; first_key += Blocks::kStep) {
-    threadgroup_barrier(mem_flags::mem_threadgroup);
-    stream.fill(blocks, memory);
-    if constexpr (Drops) kept.draw(p, dropout, random, number, first_key, thread_index);
-    threadgroup_barrier(mem_flags::mem_threadgroup);
-    stream.read(first_key + Blocks::kStep);
-
+  for (uint first_key = 0; first_key < block.key_end; first_key += Blocks::kBN) {
+    begin_key_step<Drops>(blocks, stream, memory, kept, p, dropout, random, block.index, first_key);
     auto scores = blocks.dot(memory, queries, 0);
     scores.for_each([&](uint i, uint j, thread float& score) {
-      score = S::of(score, mask, p, first + blocks.row(i), first_key + blocks.column(j));
+      score = S::score(score, mask, p, block.first + blocks.row(i), first_key + blocks.column(j));
     });
-    hide_keys(blocks, scores, -INFINITY, p, first, first_key);
+    hide_keys(blocks, scores, -INFINITY, p, block.first, first_key);
 #pragma unroll
-    for (uint i = 0; i < kHigh; ++i) {
-      float peak = peaks[i];
-#pragma unroll
-      for (uint j = 0; j < Blocks::kWide; ++j) peak = fmax(peak, scores.v[i][j]);
-      peak = blocks.reduce_row(peak, [](float a, float b) { return fmax(a, b); });
-      factors[i] = S::weight(peaks[i], peak);
-      totals[i] *= factors[i];
-      peaks[i] = peak;
+    for (uint i = 0; i < kTM; ++i) {
+      const float max = row_max(blocks, scores, i, maxima[i]);
+      factors[i] = S::weight(maxima[i], max);
+      sums[i] *= factors[i];
+      maxima[i] = max;
     }
     scores.for_each([&](uint i, uint j, thread float& score) {
-      score = S::weight(score, peaks[i]);
-      totals[i] += score;
-      if constexpr (Drops) score = kept.has(blocks.row(i), blocks.column(j)) ? score : 0.0f;
+      score = S::weight(score, maxima[i]);
+      sums[i] += score;
+      if constexpr (Drops) score = kept.keeps(blocks.row(i), blocks.column(j)) ? score : 0.0f;
     });
-    sums.scale(factors);
-    blocks.accumulate(memory, sums, scores, 1);
+    outputs.scale(factors);
+    blocks.accumulate(memory, outputs, scores, 1);
   }
 
 #pragma unroll
-  for (uint i = 0; i < kHigh; ++i) {
-    const float total = blocks.reduce_row(totals[i], [](float a, float b) { return a + b; });
-    factors[i] = S::inverse(total) * (Drops ? dropout.scale : 1.0f);
-    if (blocks.column(0) == 0 && blocks.row(i) < count) {
-      logsumexp[number + blocks.row(i)] = S::logsumexp(peaks[i], total);
+  for (uint i = 0; i < kTM; ++i) {
+    const float sum = row_sum(blocks, sums[i]);
+    factors[i] = S::inverse(sum) * (Drops ? dropout.scale : 1.0f);
+    if (blocks.column(0) == 0 && blocks.row(i) < block.count) {
+      logsumexp[block.index + blocks.row(i)] = S::logsumexp(maxima[i], sum);
     }
   }
-  blocks.write(memory, sums, {row_of(out, p.out, place.batch, place.head, first), p.out.row, count, p.value_width},
-               [&](uint i) { return factors[i]; });
+  blocks.write(memory, outputs, block.rows(out, p.out, p.value_width), [&](uint i) { return factors[i]; });
 }

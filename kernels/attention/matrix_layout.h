@@ -7,7 +7,7 @@
 #include "kernels/common/types.h"
 
 // An element's number is lane * kElements + index, and its position is row * Side + column. Bit b of the number is
-// the bit of the position that hexadecimal digit b of `Digits` names. So a lane holds kHigh rows by kWide columns.
+// the bit of the position that hexadecimal digit b of `Digits` names. So a lane holds a grid of rows by columns.
 template <uint Side, uint Lanes, uint Digits>
 struct MatrixLayout {
   static constexpr uint kSide = Side;
@@ -44,7 +44,8 @@ struct MatrixLayout {
   }
 };
 
-// Half a unit is added and the rest cut off. That keeps NaN, and is much cheaper than rounding ties to even.
+// To bfloat it rounds ties away from zero, by adding half an ULP and truncating. That keeps NaN, and is much cheaper
+// than rounding ties to even.
 template <typename T>
 T to_operand(float x) {
   if constexpr (kSame<T, bfloat>) {

@@ -26,6 +26,13 @@ struct DropoutParams {
   float scale;
 };
 
+// What the gradient kernels need of a query's softmax. With c = Softmax::log2_per_logit, a key's probability is
+// exp2((logit - shift) * c - log2_sum).
+struct alignas(16) RowStatistics {
+  float shift, log2_sum;
+  float delta;  // the mean of the probabilities' gradients, weighted by them, which equals out . grad_out
+};
+
 struct GradientStrides {
   HeadStrides out, query, key, value;
 };

@@ -1,32 +1,35 @@
 // Convolution whose groups are too small for tiles. A thread owns `Width` sums, each with a channel of its own, and so
 // finds a window once for all of them. If `Packed`, their channels are aligned neighbours in both tensors.
 #include "kernels/common/team.h"
+#include "kernels/conv/bias.h"
+#include "kernels/conv/image_loader.h"
 #include "kernels/conv/windows.h"
 
 template <typename T, typename Index, int Width, bool Packed>
 struct Channels {
   Index offsets[Width];
 
-  Pack<T, Width> read(device const T* pixel) const {
-    if constexpr (Packed) return load_pack<Width>(pixel + offsets[0]);
+  template <typename Loader>
+  Pack<T, Width> load(Loader pixel) const {
+    if constexpr (Packed) return pixel.template load_adjacent<Width>(offsets[0]);
     Pack<T, Width> values;
 #pragma unroll
-    for (int i = 0; i < Width; ++i) values.v[i] = pixel[offsets[i]];
+    for (int i = 0; i < Width; ++i) values.v[i] = pixel.load(offsets[i]);
     return values;
   }
 };
 
 // The values under neighbouring taps of a row, from `point` on. They are zero in the padding and after `count` taps.
 template <typename T, int Width>
-struct TapRun {
+struct TapChunk {
   Pack<T, Width> taps[kDepthwiseTaps] = {};
 
-  template <typename Index, int Rank, typename Channels>
-  TapRun(device const T* source, Channels channels, Point<Index, Rank> point, Index count,
-         constant DepthwiseParams<Index>& p, constant Windows<Index, Rank>& windows) {
+  template <typename Source, typename Index, int Rank, typename Channels>
+  TapChunk(Source source, Channels channels, Point<Index, Rank> point, Index count, constant DepthwiseParams<Index>& p,
+           constant Windows<Index, Rank>& windows) {
 #pragma unroll
     for (uint j = 0; j < kDepthwiseTaps; ++j, point.at[0] += windows.axes[0].dilation) {
-      if ((j < count) & is_inside(windows, point)) taps[j] = channels.read(source + point.offset(p.source));
+      if ((j < count) & is_inside(windows, point)) taps[j] = channels.load(source + point.offset(p.source));
     }
   }
 };
@@ -38,17 +41,19 @@ void add_products(thread Pack<opmath_t<T>, Width>& sums, Pack<T, Width> a, Pack<
 }
 
 // `weights` is channels x taps x sums, padded to whole packs.
-template <typename T, typename Index, int Rank, int Width, bool Packed>
-kernel void convolve_depthwise(device T* out, device const T* source, device const T* weights, device const T* bias,
+template <typename T, typename Source, typename Epilogue, typename Index, int Rank, int Width, bool Packed>
+kernel void convolve_depthwise(device T* out, device const typename Source::Storage* source_data,
+                               device const T* weights, device const typename Epilogue::Storage* epilogue_data,
                                constant DepthwiseParams<Index>& p, constant Windows<Index, Rank>& windows,
+                               constant typename Epilogue::Params& epilogue_params,
                                uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   using Sum = opmath_t<T>;
-  const Index number = flat_group<Index>(group) * kTeamGroupSize + tid;
-  if (number >= p.teams) return;
-  const Division<Index> outer = divide_by<Index>(number, p.inner);
+  const Index index = flat_group<Index>(group) * kTeamGroupSize + tid;
+  if (index >= p.teams) return;
+  const Division<Index> outer = divide_by<Index>(index, p.inner);
   const Index first = (p.packs_are_inner ? outer.remainder : outer.quotient) * Width;
-  const Point<Index, Rank> place = place_of(windows, p.packs_are_inner ? outer.quotient : outer.remainder);
-  const Point<Index, Rank> corner = corner_of(windows, place);
+  const Point<Index, Rank> output = output_point(windows, p.packs_are_inner ? outer.quotient : outer.remainder);
+  const Point<Index, Rank> corner = corner_of(windows, output);
   Channels<T, Index, Width, Packed> channels;
 #pragma unroll
   for (int i = 0; i < Width; ++i) {
@@ -60,50 +65,51 @@ kernel void convolve_depthwise(device T* out, device const T* source, device con
   const Index row_length = windows.axes[0].taps.divisor;
   const Index stride = ceil_div<Index>(p.sums, Width) * Width;
   weights += first;
-  for (Index channel = 0; channel < p.channels.divisor; ++channel, source += p.source.channel) {
-    for (Index tap_number = 0; tap_number < p.taps;) {
-      const Point<Index, Rank> tap = tap_of(windows, tap_number);
+  Source source{source_data};
+  for (Index channel = 0; channel < p.channels.divisor; ++channel, source = source + p.source.channel) {
+    for (Index tap_index = 0; tap_index < p.taps;) {
+      const Point<Index, Rank> tap = tap_of(windows, tap_index);
       const Index count = min(row_length - tap.at[0], Index(kDepthwiseTaps));
-      const TapRun<T, Width> run(source, channels, corner + reach_of(windows, tap), count, p, windows);
+      const TapChunk<T, Width> chunk(source, channels, corner + dilate(windows, tap), count, p, windows);
 #pragma unroll
       for (uint j = 0; j < kDepthwiseTaps; ++j) {
-        if (j < count) add_products(sums, run.taps[j], load_pack<Width>(weights + j * stride));
+        if (j < count) add_products(sums, chunk.taps[j], load_pack<Width>(weights + j * stride));
       }
-      tap_number += count;
+      tap_index += count;
       weights += count * stride;
     }
   }
 
-  out += place.offset(p.out);
+  out += output.offset(p.out);
+  const Epilogue epilogue(epilogue_data, epilogue_params);
   Pack<T, Width> values;
 #pragma unroll
   for (int i = 0; i < Width; ++i) {
-    if (bias) sums.v[i] += cast<Sum>(bias[min(first + i, p.sums - 1)]);
-    values.v[i] = cast<T>(sums.v[i]);
+    values.v[i] = cast<T>(apply_to_one(epilogue, min(first + i, p.sums - 1), sums.v[i]));
     if (!Packed && first + i < p.sums) out[(first + i) * p.out.channel] = values.v[i];
   }
   if constexpr (Packed) store_pack(out + first, values);
 }
 
-// A team of `lanes` threads sums one run of taps over one split of the pixels. `partials` is splits x taps x sums,
+// A team of `lanes` threads sums one chunk of taps over one split of the pixels. `partials` is splits x taps x sums,
 // padded to whole packs.
-template <typename T, typename Index, int Rank, int Width, bool Packed>
-kernel void weight_gradient_depthwise(device opmath_t<T>* partials, device const T* source, device const T* grad,
-                                      constant DepthwiseParams<Index>& p, constant DepthwiseSplit<Index>& share,
-                                      constant Windows<Index, Rank>& windows,
+template <typename T, typename Source, typename Grad, typename Index, int Rank, int Width, bool Packed>
+kernel void weight_gradient_depthwise(device opmath_t<T>* partials, device const typename Source::Storage* source,
+                                      device const typename Grad::Storage* grad, constant DepthwiseParams<Index>& p,
+                                      constant DepthwiseSplit<Index>& plan, constant Windows<Index, Rank>& windows,
                                       uint3 group [[threadgroup_position_in_grid]],
                                       uint tid [[thread_index_in_threadgroup]]) {
   using Sum = opmath_t<T>;
-  const Team<Index> team = join_team<Index>(share.lanes, group, tid);
+  const Team<Index> team = join_team<Index>(plan.lanes, group, tid);
   if (team.index >= p.teams) return;
   const Division<Index> outer = divide_by<Index>(team.index, p.inner);
-  const Division<Index> split = divide_by<Index>(outer.quotient, share.runs);
-  const Division<Index> row = divide_by<Index>(split.remainder, share.runs_in_row);
+  const Division<Index> split = divide_by<Index>(outer.quotient, plan.chunks);
+  const Division<Index> row = divide_by<Index>(split.remainder, plan.chunks_in_row);
   const Index first = outer.remainder * Width;
   const Index row_length = windows.axes[0].taps.divisor;
   const Index first_tap = row.quotient * row_length + row.remainder * kDepthwiseTaps;
   const Index count = row_length - row.remainder * kDepthwiseTaps;
-  const Point<Index, Rank> reach = reach_of(windows, tap_of(windows, first_tap));
+  const Point<Index, Rank> tap_offset = dilate(windows, tap_of(windows, first_tap));
   Channels<T, Index, Width, Packed> channels, filters;
 #pragma unroll
   for (int i = 0; i < Width; ++i) {
@@ -114,13 +120,14 @@ kernel void weight_gradient_depthwise(device opmath_t<T>* partials, device const
   }
 
   Pack<Sum, Width> sums[kDepthwiseTaps] = {};
-  const Index begin = split.quotient * share.length;
-  for (Index pixel = begin + team.member; pixel < min(begin + share.length, p.pixels); pixel += team.size) {
-    const Point<Index, Rank> place = place_of(windows, pixel);
-    const Pack<T, Width> slopes = filters.read(grad + place.offset(p.out));
-    const TapRun<T, Width> run(source, channels, corner_of(windows, place) + reach, count, p, windows);
+  const Index begin = split.quotient * plan.pixels_per_split;
+  for (Index pixel = begin + team.member; pixel < min(begin + plan.pixels_per_split, p.pixels); pixel += team.size) {
+    const Point<Index, Rank> output = output_point(windows, pixel);
+    const Pack<T, Width> grads = filters.load(Grad{grad} + output.offset(p.out));
+    const TapChunk<T, Width> chunk(Source{source}, channels, corner_of(windows, output) + tap_offset, count, p,
+                                   windows);
 #pragma unroll
-    for (uint j = 0; j < kDepthwiseTaps; ++j) add_products(sums[j], run.taps[j], slopes);
+    for (uint j = 0; j < kDepthwiseTaps; ++j) add_products(sums[j], chunk.taps[j], grads);
   }
 
   const Index stride = p.inner.divisor * Width;

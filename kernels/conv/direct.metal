@@ -1,101 +1,107 @@
 // Convolution straight from device memory, for devices that are CPUs (see kernels/gemm/direct.metal). Each thread
 // sums `kDirectFilters` filters, which all lanes share. Those past the edge repeat the last one, and are not written.
+#include "kernels/conv/bias.h"
+#include "kernels/conv/image_loader.h"
 #include "kernels/conv/windows.h"
 
-constant constexpr uint kTermsInTurn = 4;
+constant constexpr uint kUnroll = 4;
 
 // Axis x of the grid counts pixels, y blocks of filters and z groups and their splits.
-template <typename T, typename Out, int Rank, uint Threads>
-kernel void convolve_direct(device Out* out, device const T* source, device const T* weights, device const T* bias,
-                            constant DirectConvolutionParams& p, constant Windows<uint, Rank>& windows,
+template <typename Out, typename Source, typename Weights, typename Epilogue, int Rank, uint Threads>
+kernel void convolve_direct(device Out* out, device const typename Source::Storage* source_data,
+                            device const typename Weights::Storage* weights,
+                            device const typename Epilogue::Storage* epilogue_data, constant DirectConvolutionParams& p,
+                            constant Windows<uint, Rank>& windows, constant typename Epilogue::Params& epilogue_params,
                             uint3 block [[threadgroup_position_in_grid]],
                             uint thread_index [[thread_index_in_threadgroup]]) {
-  using Sum = opmath_t<T>;
+  using Sum = opmath_t<typename Source::Element>;
   const uint pixel = block.x * Threads + thread_index;
   const uint first_filter = block.y * kDirectFilters;
-  const Point<uint, Rank> place = place_of(windows, min(pixel, p.pixels - 1));
-  const Point<uint, Rank> corner = corner_of(windows, place);
+  const Point<uint, Rank> output = output_point(windows, min(pixel, p.pixels - 1));
+  const Point<uint, Rank> corner = corner_of(windows, output);
   const uint group = block.z / p.splits;
   const uint split = block.z % p.splits;
-  source += group * p.channels * p.source.channel;
-  device const T* filters[kDirectFilters];
+  const Source source = Source{source_data} + group * p.channels * p.source.channel;
+  Weights filters[kDirectFilters];
 #pragma unroll
   for (uint i = 0; i < kDirectFilters; ++i) {
-    filters[i] = weights + (group * p.group_stride + min(first_filter + i, p.filters - 1) * p.weights.image);
+    filters[i] = Weights{weights} + (group * p.group_stride + min(first_filter + i, p.filters - 1) * p.weights.image);
   }
 
   Sum sums[kDirectFilters] = {};
-  const uint begin = split * p.split_length;
-  const uint end = min(begin + p.split_length, p.taps * p.channels);
-  for (uint term = begin, number = begin / p.channels; term < end; ++number) {
-    const Point<uint, Rank> tap = tap_of(windows, number);
-    const Point<uint, Rank> point = corner + reach_of(windows, tap);
+  const uint begin = split * p.k_per_split;
+  const uint end = min(begin + p.k_per_split, p.taps * p.channels);
+  for (uint k = begin, tap_index = begin / p.channels; k < end; ++tap_index) {
+    const Point<uint, Rank> tap = tap_of(windows, tap_index);
+    const Point<uint, Rank> point = corner + dilate(windows, tap);
     const bool inside = is_inside(windows, point);
-    const uint first_channel = term - number * p.channels;
-    const uint tap_end = min((number + 1) * p.channels, end);
-    device const T* value = source + (inside ? point.offset(p.source) : 0) + first_channel * p.source.channel;
+    const uint first_channel = k - tap_index * p.channels;
+    const uint tap_end = min((tap_index + 1) * p.channels, end);
+    Source value = source + (inside ? point.offset(p.source) : 0) + first_channel * p.source.channel;
     ulong weight = tap.offset(p.weights) + first_channel * p.weights.channel;
-    const auto add_term = [&] {
-      const Sum found = cast<Sum>(*value);
+    const auto multiply_add = [&] {
+      const Sum found = cast<Sum>(value.load());
       const Sum factor = inside ? found : Sum(0);
 #pragma unroll
-      for (uint i = 0; i < kDirectFilters; ++i) sums[i] += cast<Sum>(filters[i][weight]) * factor;
-      ++term, value += p.source.channel, weight += p.weights.channel;
+      for (uint i = 0; i < kDirectFilters; ++i) sums[i] += cast<Sum>(filters[i].load(weight)) * factor;
+      ++k, value = value + p.source.channel, weight += p.weights.channel;
     };
-    while (tap_end - term >= kTermsInTurn) {
+    while (tap_end - k >= kUnroll) {
 #pragma unroll
-      for (uint k = 0; k < kTermsInTurn; ++k) add_term();
+      for (uint n = 0; n < kUnroll; ++n) multiply_add();
     }
-    while (term < tap_end) add_term();
+    while (k < tap_end) multiply_add();
   }
 
   if (pixel >= p.pixels) return;
-  out += split * p.split_stride + place.offset(p.out);
+  const Epilogue epilogue(epilogue_data, epilogue_params);
+  out += split * p.split_stride + output.offset(p.out);
 #pragma unroll
   for (uint i = 0; i < kDirectFilters; ++i) {
     if (first_filter + i >= p.filters) continue;
     const uint channel = group * p.filters + first_filter + i;
-    out[channel * p.out.channel] = cast<Out>(bias ? sums[i] + cast<Sum>(bias[channel]) : sums[i]);
+    out[channel * p.out.channel] = cast<Out>(apply_to_one(epilogue, channel, sums[i]));
   }
 }
 
-// Axis x of the grid counts terms, y blocks of filters and z groups and their splits. `partials` is groups x splits x
-// filters x taps x channels.
-template <typename T, int Rank, uint Threads>
-kernel void weight_gradient_direct(device opmath_t<T>* partials, device const T* source, device const T* grad,
-                                   constant DirectConvolutionParams& p, constant Windows<uint, Rank>& windows,
-                                   uint3 block [[threadgroup_position_in_grid]],
+// Axis x of the grid counts a filter's elements, y blocks of filters and z groups and their splits. `partials` is
+// groups x splits x filters x taps x channels.
+template <typename Source, typename Grad, int Rank, uint Threads>
+kernel void weight_gradient_direct(device opmath_t<typename Source::Element>* partials,
+                                   device const typename Source::Storage* source_data,
+                                   device const typename Grad::Storage* grad, constant DirectConvolutionParams& p,
+                                   constant Windows<uint, Rank>& windows, uint3 block [[threadgroup_position_in_grid]],
                                    uint thread_index [[thread_index_in_threadgroup]]) {
-  using Sum = opmath_t<T>;
-  const uint terms = p.taps * p.channels;
-  const uint term = block.x * Threads + thread_index;
+  using Sum = opmath_t<typename Source::Element>;
+  const uint filter_size = p.taps * p.channels;
+  const uint column = block.x * Threads + thread_index;
   const uint first_filter = block.y * kDirectFilters;
   const uint group = block.z / p.splits;
-  const Point<uint, Rank> reach = reach_of(windows, tap_of(windows, min(term, terms - 1) / p.channels));
-  source += (group * p.channels + term % p.channels) * p.source.channel;
-  device const T* filters[kDirectFilters];
+  const Point<uint, Rank> tap_offset = dilate(windows, tap_of(windows, min(column, filter_size - 1) / p.channels));
+  const Source source = Source{source_data} + (group * p.channels + column % p.channels) * p.source.channel;
+  Grad filters[kDirectFilters];
 #pragma unroll
   for (uint i = 0; i < kDirectFilters; ++i) {
-    filters[i] = grad + (group * p.filters + min(first_filter + i, p.filters - 1)) * p.out.channel;
+    filters[i] = Grad{grad} + (group * p.filters + min(first_filter + i, p.filters - 1)) * p.out.channel;
   }
 
   Sum sums[kDirectFilters] = {};
-  const uint begin = block.z % p.splits * p.split_length;
-  for (uint pixel = begin; pixel < min(begin + p.split_length, p.pixels); ++pixel) {
-    const Point<uint, Rank> place = place_of(windows, pixel);
-    const Point<uint, Rank> point = corner_of(windows, place) + reach;
+  const uint begin = block.z % p.splits * p.k_per_split;
+  for (uint pixel = begin; pixel < min(begin + p.k_per_split, p.pixels); ++pixel) {
+    const Point<uint, Rank> output = output_point(windows, pixel);
+    const Point<uint, Rank> point = corner_of(windows, output) + tap_offset;
     const bool inside = is_inside(windows, point);
-    const Sum found = cast<Sum>(source[inside ? point.offset(p.source) : 0]);
+    const Sum found = cast<Sum>(source.load(inside ? point.offset(p.source) : 0));
     const Sum factor = inside ? found : Sum(0);
-    const ulong slope = place.offset(p.out);
+    const ulong grad_offset = output.offset(p.out);
 #pragma unroll
-    for (uint i = 0; i < kDirectFilters; ++i) sums[i] += cast<Sum>(filters[i][slope]) * factor;
+    for (uint i = 0; i < kDirectFilters; ++i) sums[i] += cast<Sum>(filters[i].load(grad_offset)) * factor;
   }
 
-  if (term >= terms) return;
+  if (column >= filter_size) return;
 #pragma unroll
   for (uint i = 0; i < kDirectFilters; ++i) {
     if (first_filter + i < p.filters)
-      partials[(ulong(block.z) * p.filters + first_filter + i) * terms + term] = sums[i];
+      partials[(ulong(block.z) * p.filters + first_filter + i) * filter_size + column] = sums[i];
   }
 }

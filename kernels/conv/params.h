@@ -1,9 +1,9 @@
 // Parameters of the convolution kernels. Forwards, they all compute
 //
-//   out[image, filter, place] = bias[filter] + the sum over taps and channels of
-//       source[image, channel, origin + place * stride + tap * dilation] * filters[filter, channel, tap]
+//   out[image, filter, position] = epilogue(the sum over taps and channels of
+//       source[image, channel, origin + position * stride + tap * dilation] * filters[filter, channel, tap])
 //
-// within each group. A pixel is an image and a place in it. Axis 0 is the innermost, and `channels` and `filters`
+// within each group. A pixel is an image and a position in it. Axis 0 is the innermost, and `channels` and `filters`
 // count those of one group.
 #pragma once
 
@@ -16,7 +16,7 @@ enum : uint32_t { kMaxWindowAxes = 3 };
 // `dilation` and `origin` may be negative. They wrap around, so one comparison with `size` finds the padding.
 template <typename Index>
 struct WindowAxis {
-  Divider<Index> places;
+  Divider<Index> outputs;
   Divider<Index> taps;
   Index size;  // of the source
   Index stride;
@@ -34,21 +34,29 @@ struct ImageStrides {
 
 struct TiledConvolutionParams {
   Divider<uint32_t> channels;  // with their padding, as are the next two
-  uint32_t terms;              // taps times channels
+  uint32_t filter_size;        // taps times channels
   uint32_t filters;
-  Divider<uint32_t> places;  // in an image
+  Divider<uint32_t> plane;  // the pixels of one image of the result
   uint32_t pixels, source_pixels;
   uint32_t groups;
   uint32_t splits;
-  uint32_t split_length;
+  uint32_t k_per_split;
   ImageStrides<uint32_t> out;  // in pixels, for a result with its channels last
 };
 
 enum : uint32_t {
-  kPartialRowUnit = 8,  // rows of the tiles' weight gradient are padded to a multiple of this
+  kPartialRowUnit = 8,  // the longest pack that a tiled kernel stores
   kDirectFilters = 16,  // that a thread of the direct kernels sums
-  kDepthwiseTaps = 4,   // neighbours that a thread of the depthwise kernels reads at once
+  kDepthwiseTaps = 4,   // adjacent taps that a thread of the depthwise kernels loads at once
 };
+
+// Rows of the tiled weight gradient are padded to whole packs.
+constexpr uint32_t partial_row_stride(uint32_t filter_size) {
+  return (filter_size + kPartialRowUnit - 1) / kPartialRowUnit * kPartialRowUnit;
+}
+
+// Bias (bias.h) needs only its buffer.
+struct BiasParams {};
 
 struct DirectConvolutionParams {
   ImageStrides<uint64_t> source, out, weights;
@@ -56,7 +64,7 @@ struct DirectConvolutionParams {
   uint64_t split_stride;  // of `out`, forwards
   uint32_t channels, filters, taps, pixels;
   uint32_t splits;
-  uint32_t split_length;
+  uint32_t k_per_split;
 };
 
 // A thread owns a pack of neighbouring sums. Forwards there is one for each filter of every group, and in the weight
@@ -73,16 +81,16 @@ struct DepthwiseParams {
   Index packs_are_inner;
 };
 
-// How the depthwise weight gradient is shared out. A run is `kDepthwiseTaps` taps of a row.
+// How teams divide the depthwise weight gradient. A chunk is `kDepthwiseTaps` taps of a filter's row.
 template <typename Index>
 struct DepthwiseSplit {
-  Divider<Index> runs_in_row, runs;
-  Index length;
+  Divider<Index> chunks_in_row, chunks;
+  Index pixels_per_split;
   Index lanes;
 };
 
 template <typename Index>
-struct JoinParams {
+struct ReduceSplitsParams {
   Index count;
   Index splits;
   Index split_stride;

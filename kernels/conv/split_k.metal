@@ -1,14 +1,18 @@
-// Adds up, in a fixed order, the parts of a convolution whose sums were split, and lays them out as the result is.
+// The reduction of split-K: adds up partial results in a fixed order, applies the epilogue, and stores in the result's
+// layout.
 #include "kernels/common/numeric.h"
 #include "kernels/common/offsets.h"
 #include "kernels/common/team.h"
-#include "kernels/conv/params.h"
+#include "kernels/conv/bias.h"
 
-// The offsets are those of the first part, the result and the bias.
-template <typename T, typename Index, int Rank>
-kernel void convolution_join(device T* out, device const opmath_t<T>* partials, device const T* bias,
-                             constant JoinParams<Index>& p, constant Offsets<Index, Rank, 3>& offsets,
-                             uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
+// The offsets are those of the first partial result and of the result, and the output channel.
+template <typename T, typename Epilogue, typename Index, int Rank>
+kernel void convolution_reduce_splits(device T* out, device const opmath_t<T>* partials,
+                                      device const typename Epilogue::Storage* epilogue_data,
+                                      constant ReduceSplitsParams<Index>& p, constant Offsets<Index, Rank, 3>& offsets,
+                                      constant typename Epilogue::Params& epilogue_params,
+                                      uint3 group [[threadgroup_position_in_grid]],
+                                      uint tid [[thread_index_in_threadgroup]]) {
   using Sum = opmath_t<T>;
   const Team<Index> team = join_team<Index>(p.lanes, group, tid);
   if (team.index >= p.count) return;
@@ -19,5 +23,6 @@ kernel void convolution_join(device T* out, device const opmath_t<T>* partials, 
     sum += partials[element.at[0] + split * p.split_stride];
   }
   sum = lanes_reduce(sum, team.size, [](Sum a, Sum b) { return Sum(a + b); });
-  if (team.member == 0) out[element.at[1]] = cast<T>(bias ? sum + cast<Sum>(bias[element.at[2]]) : sum);
+  const Epilogue epilogue(epilogue_data, epilogue_params);
+  if (team.member == 0) out[element.at[1]] = cast<T>(apply_to_one(epilogue, element.at[2], sum));
 }

@@ -32,25 +32,25 @@ struct Point {
 
 // A pixel's point in the result.
 template <typename Index, int Rank>
-Point<Index, Rank> place_of(constant Windows<Index, Rank>& windows, Index pixel) {
-  Point<Index, Rank> place{pixel};
+Point<Index, Rank> output_point(constant Windows<Index, Rank>& windows, Index pixel) {
+  Point<Index, Rank> point{pixel};
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) {
-    const Division<Index> step = divide_by<Index>(place.image, windows.axes[axis].places);
-    place.image = step.quotient;
-    place.at[axis] = step.remainder;
+    const Division<Index> step = divide_by<Index>(point.image, windows.axes[axis].outputs);
+    point.image = step.quotient;
+    point.at[axis] = step.remainder;
   }
-  return place;
+  return point;
 }
 
 // The point of the source under a window's first tap.
 template <typename Index, int Rank>
-Point<Index, Rank> corner_of(constant Windows<Index, Rank>& windows, Point<Index, Rank> place) {
+Point<Index, Rank> corner_of(constant Windows<Index, Rank>& windows, Point<Index, Rank> point) {
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) {
-    place.at[axis] = place.at[axis] * windows.axes[axis].stride + windows.axes[axis].origin;
+    point.at[axis] = point.at[axis] * windows.axes[axis].stride + windows.axes[axis].origin;
   }
-  return place;
+  return point;
 }
 
 // A tap's point in a filter.
@@ -67,9 +67,9 @@ Point<Index, Rank> tap_of(constant Windows<Index, Rank>& windows, Index number) 
   return tap;
 }
 
-// The step from a window's corner to a tap.
+// A tap's offset from its window's corner.
 template <typename Index, int Rank>
-Point<Index, Rank> reach_of(constant Windows<Index, Rank>& windows, Point<Index, Rank> tap) {
+Point<Index, Rank> dilate(constant Windows<Index, Rank>& windows, Point<Index, Rank> tap) {
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) tap.at[axis] *= windows.axes[axis].dilation;
   return tap;

@@ -1,24 +1,27 @@
-// What the matmul kernels share: their parameters, and which part of the product a threadgroup owns.
+// What the matmul kernels share. Each has three slots, which are types: the loaders of `a` and `b` (matrix_loader.h),
+// and the epilogue (epilogue.h). Each slot gets a buffer and a struct of parameters, whose types it names.
 #pragma once
 
-#include "kernels/common/numeric.h"
-#include "kernels/gemm/params.h"
+#include "kernels/gemm/addend.h"
+#include "kernels/gemm/matrix_loader.h"
+#include "kernels/gemm/matrix_writer.h"
 
-// One threadgroup's part. Axis x of the grid counts tiles, and axis y matrices and their splits.
-template <uint Rows, uint Columns>
-struct Part {
+// The tile of the result and the range of k that a threadgroup owns. Axis x of the grid counts tiles, and axis y
+// matrices and their splits.
+template <uint BM, uint BN>
+struct WorkTile {
   uint row, column;
   uint batch, result;
   uint k_begin, k_end;
 
-  Part(uint2 group, constant MatmulParams& p) {
-    // Going down bands of 8 tiles, rather than along rows, lets concurrent groups share their operands in the cache.
+  WorkTile(uint2 group, constant MatmulParams& p) {
+    // Threadgroup swizzle: going down bands of tiles, not along rows, lets concurrent groups share operands in cache.
     constexpr uint kBand = 8;
-    const uint band_tiles = kBand * ceil_div(p.n, Columns);
+    const uint band_tiles = kBand * ceil_div(p.n, BN);
     const uint first = group.x / band_tiles * kBand;
-    const uint height = min(kBand, ceil_div(p.m, Rows) - first);
-    row = (first + group.x % band_tiles % height) * Rows;
-    column = group.x % band_tiles / height * Columns;
+    const uint height = min(kBand, ceil_div(p.m, BM) - first);
+    row = (first + group.x % band_tiles % height) * BM;
+    column = group.x % band_tiles / height * BN;
     result = group.y;
     batch = group.y / p.splits;
     k_begin = group.y % p.splits * p.k_per_split;
@@ -26,12 +29,10 @@ struct Part {
   }
 };
 
-template <typename Pointer>
-Pointer element(Pointer matrices, constant MatrixStrides& strides, uint batch, uint row, uint column) {
-  return matrices + (batch * strides.batch + ulong(row) * strides.row + ulong(column) * strides.column);
-}
-
-#define MATMUL_PARAMETERS                                                                                  \
-  device Out *c, device const T *a, device const T *b, device const T *addend, constant MatmulParams &p,   \
-      constant opmath_t<T>&alpha, constant opmath_t<T>&beta, uint2 group [[threadgroup_position_in_grid]], \
+// For a kernel with the template parameters Out, A, B and Epilogue.
+#define MATMUL_PARAMETERS                                                                                \
+  device Out *c, device const typename A::Storage *a_data, device const typename B::Storage *b_data,     \
+      device const typename Epilogue::Storage *epilogue_data, constant MatmulParams &p,                  \
+      constant typename A::Params &a_params, constant typename B::Params &b_params,                      \
+      constant typename Epilogue::Params &epilogue_params, uint2 group [[threadgroup_position_in_grid]], \
       uint thread_index [[thread_index_in_threadgroup]]

@@ -1,4 +1,4 @@
-// c = alpha * (a x b) + beta * addend, for each matrix of a batch. `a` is m x k and `b` is k x n.
+// c = epilogue(a x b), for each matrix of a batch. `a` is m x k and `b` is k x n.
 #pragma once
 
 #include "kernels/common/shared.h"
@@ -13,11 +13,18 @@ struct MatrixStrides {
 };
 
 struct MatmulParams {
-  MatrixStrides a, b, c, addend;
+  MatrixStrides c;
   uint32_t m, n, k;
-  // Each of `splits` threadgroups sums `k_per_split` terms, and writes a matrix of its own to `c`.
+  // Split-K: each of `splits` threadgroups sums `k_per_split` of k, and writes a matrix of its own to `c`.
   uint32_t splits;
   uint32_t k_per_split;
+};
+
+// Of ScaledAddend (addend.h).
+template <typename Sum>
+struct AddendParams {
+  MatrixStrides strides;
+  Sum alpha, beta;
 };
 
 }  // namespace ingot

@@ -1,128 +1,132 @@
-// A product of tiles (see tile_share.h) on cooperative matrices that each simdgroup holds.
+// The main loop of a tiled GEMM (tile_loader.h) on tensor cores, through cooperative matrices of simdgroup scope.
 #pragma once
 
-#include "kernels/gemm/matrix_slab.h"
-#include "kernels/gemm/runs.h"
+#include "kernels/gemm/fragment.h"
+#include "kernels/gemm/shared_tile.h"
 
-// Down x Across simdgroups of `Lanes` threads share a tile of the result, and multiply in M x N x K steps.
-// T is a 16-bit float or a SplitFloat.
-template <typename T, uint Rows, uint Columns, uint Depth, uint Down, uint Across, uint Lanes, uint M, uint N, uint K>
+// WM x WN simdgroups of `Lanes` threads share a BM x BN tile of the result, and each sums TM x TN matrices of it. The
+// tensor core's instruction is M x N x K. T is a 16-bit float or a SplitFloat.
+template <typename T, uint BM, uint BN, uint BK, uint WM, uint WN, uint Lanes, uint M, uint N, uint K>
 struct SimdgroupTiles {
-  static constexpr uint kRows = Rows;
-  static constexpr uint kColumns = Columns;
-  static constexpr uint kDepth = Depth;
-  static constexpr uint kThreads = Down * Across * Lanes;
-
-  // What one simdgroup holds.
-  static constexpr uint kHigh = Rows / Down / M;
-  static constexpr uint kWide = Columns / Across / N;
-  static constexpr uint kMatrices = kHigh * kWide;
-  static constexpr uint kStripStride = kWide * N + 8;
+  static constexpr SimdgroupTilesGeometry kGeometry{
+      .bm = BM, .bn = BN, .bk = BK, .wm = WM, .wn = WN, .lanes = Lanes, .matrix_rows = M};
+  static constexpr uint kBM = BM;
+  static constexpr uint kBN = BN;
+  static constexpr uint kBK = BK;
+  static constexpr uint kThreads = kGeometry.threads();
+  static constexpr uint kTM = BM / WM / M;
+  static constexpr uint kTN = BN / WN / N;
+  static constexpr uint kMatrices = kTM * kTN;
+  static constexpr uint kStagingStride = kGeometry.staging_stride();
   using Sums = cooperative_matrix<float, M, N, matrix_use::accumulator>;
 
   template <typename A, typename B>
-  struct Slabs {
-    MatrixSlab<T, Rows, Depth, A::kAlongK> a;
-    MatrixSlab<T, Columns, Depth, B::kAlongK> b;
+  struct Operands {
+    SharedTile<T, BM, BK, A::kKMajor> a;
+    SharedTile<T, BN, BK, B::kKMajor> b;
   };
 
   template <typename A, typename B>
   union Memory {
-    Slabs<A, B> slabs;
-    alignas(16) float strips[Down * Across][M * kStripStride];
+    Operands<A, B> operands;
+    alignas(16) float staging[WM * WN][kGeometry.staging_floats()];
   };
 
   template <typename Source>
-  static void add_product(thread Sums* sums, threadgroup const Source& slabs, uint2 corner, uint k) {
-    using Slab = decltype(Source::a);
-    cooperative_matrix<typename Slab::Factor, M, K, matrix_use::a> left[kHigh];
-    cooperative_matrix<typename Slab::Factor, K, N, matrix_use::b> right[kWide];
+  static void multiply_add(thread Sums* sums, threadgroup const Source& operands, uint2 corner, uint k) {
+    using Tile = decltype(Source::a);
+    cooperative_matrix<typename Tile::Operand, M, K, matrix_use::a> left[kTM];
+    cooperative_matrix<typename Tile::Operand, K, N, matrix_use::b> right[kTN];
     // Of split floats: small by large, large by large, and large by small.
 #pragma unroll
-    for (uint pass = 0; pass < 2 * Slab::kParts - 1; ++pass) {
+    for (uint pass = 0; pass < 2 * Tile::kParts - 1; ++pass) {
 #pragma unroll
-      for (uint i = 0; i < kHigh; ++i) {
-        if (pass != 2) slabs.a.template load<true>(left[i], corner.y + i * M, k, 1 - pass);
+      for (uint i = 0; i < kTM; ++i) {
+        if (pass != 2) operands.a.template load<true>(left[i], corner.y + i * M, k, 1 - pass);
       }
 #pragma unroll
-      for (uint j = 0; j < kWide; ++j) {
-        if (pass != 1) slabs.b.template load<false>(right[j], corner.x + j * N, k, pass / 2);
+      for (uint j = 0; j < kTN; ++j) {
+        if (pass != 1) operands.b.template load<false>(right[j], corner.x + j * N, k, pass / 2);
       }
 #pragma unroll
-      for (uint i = 0; i < kMatrices; ++i) sums[i].multiply_add(left[i / kWide], right[i % kWide]);
+      for (uint i = 0; i < kMatrices; ++i) sums[i].multiply_add(left[i / kTN], right[i % kTN]);
     }
   }
 
   template <typename A, typename B, typename Write>
   static void multiply(threadgroup Memory<A, B>& memory, thread A& a, thread B& b, uint steps, uint thread_index,
                        uint2 origin, Write write) {
+    static_assert(sizeof(memory) <= kGeometry.max_threadgroup_bytes(decltype(memory.operands.a)::kParts));
     const uint simdgroup = thread_index / Lanes;
-    const uint2 corner(simdgroup % Across * kWide * N, simdgroup / Across * kHigh * M);
+    const uint2 corner(simdgroup % WN * kTN * N, simdgroup / WN * kTM * M);
     Sums sums[kMatrices];
 #pragma unroll
     for (uint i = 0; i < kMatrices; ++i) sums[i] = Sums(0);
 
-    const auto publish = [&] {
-      memory.slabs.a.fill(a);
-      memory.slabs.b.fill(b);
+    const auto store_tiles = [&] {
+      memory.operands.a.store(a);
+      memory.operands.b.store(b);
       threadgroup_barrier(mem_flags::mem_threadgroup);
     };
-    const auto consume = [&] {
+    const auto multiply_tiles = [&] {
 #pragma unroll
-      for (uint k = 0; k < Depth; k += K) add_product(sums, memory.slabs, corner, k);
+      for (uint k = 0; k < BK; k += K) multiply_add(sums, memory.operands, corner, k);
       threadgroup_barrier(mem_flags::mem_threadgroup);
     };
 
-    a.read_first();
-    b.read_first();
-    publish();
-    // NVIDIA's compiler copies loaded registers that cross a branch or a turn of the loop, and so waits for them.
+    a.load_first();
+    b.load_first();
+    store_tiles();
+    // Each load is issued and consumed in one iteration. NVIDIA's compiler copies registers that are live across a
+    // branch or the back edge, which stalls until their loads complete.
 #pragma nounroll
     for (; steps > 1; --steps) {
-      a.read_next();
-      b.read_next();
-      consume();
-      publish();
+      a.load_next();
+      b.load_next();
+      multiply_tiles();
+      store_tiles();
     }
-    consume();
-    write_sums(sums, memory.strips[simdgroup], origin + corner, thread_index % Lanes, write);
+    multiply_tiles();
+    write_sums(sums, memory.staging[simdgroup], origin + corner, thread_index % Lanes, write);
   }
 
  private:
-  // Only memory reveals which element is which.
+  // Vulkan does not say which lane holds which element of a matrix, so the sums pass through threadgroup memory.
   template <typename Write>
-  static void write_sums(thread const Sums* sums, threadgroup float* strip, uint2 corner, uint lane, Write write) {
-    constexpr uint kAcross = kWide * N / 8;  // lanes along a row
-    constexpr uint kStep = Lanes / kAcross;
-    constexpr uint kCount = kStep < M ? M / kStep : 1;
-    static_assert(Lanes % kAcross == 0);
-    const uint row = lane / kAcross, column = lane % kAcross * 8;
-    // This keeps one copy of `write`. The barriers stop the compiler from selecting among matrices instead.
+  static void write_sums(thread const Sums* sums, threadgroup float* staging, uint2 corner, uint lane, Write write) {
+    constexpr uint kLanesPerRow = kTN * N / 8;
+    constexpr uint kStep = Lanes / kLanesPerRow;
+    constexpr uint kRows = kStep < M ? M / kStep : 1;
+    static_assert(Lanes % kLanesPerRow == 0);
+    const uint row = lane / kLanesPerRow, column = lane % kLanesPerRow * 8;
+    // Rolled, for one copy of the epilogue. The barriers stop the compiler from turning the branches into selects of
+    // whole matrices.
 #pragma nounroll
-    for (uint turn = 0; turn < kHigh; ++turn) {
+    for (uint staged = 0; staged < kTM; ++staged) {
 #pragma unroll
-      for (uint i = 0; i < kHigh; ++i) {
-        if (i == turn) {
+      for (uint i = 0; i < kTM; ++i) {
+        if (i == staged) {
 #pragma unroll
-          for (uint j = 0; j < kWide; ++j) sums[i * kWide + j].store(strip + j * N, kStripStride);
+          for (uint j = 0; j < kTN; ++j) sums[i * kTN + j].store(staging + j * N, kStagingStride);
         }
         simdgroup_barrier(mem_flags::mem_threadgroup);
       }
       if (kStep <= M || row < M) {
-        Runs<float, 8, kCount> runs{corner.y + turn * M + row, kStep, corner.x + column};
+        Fragment<float, 8, kRows> fragment{corner.y + staged * M + row, kStep, corner.x + column};
 #pragma unroll
-        for (uint i = 0; i < kCount; ++i)
-          runs.sums[i] = read_run(strip + (row + i * kStep) * kStripStride + column, lane);
-        write(runs);
+        for (uint i = 0; i < kRows; ++i)
+          fragment.sums[i] = load_staged(staging + (row + i * kStep) * kStagingStride + column, lane);
+        write(fragment);
       }
       simdgroup_barrier(mem_flags::mem_threadgroup);
     }
   }
 
-  // Half of the lanes read their second quad first, so that eight of them meet on no bank.
-  static Pack<float, 8> read_run(threadgroup const float* run, uint lane) {
+  // Half of the lanes load their second quad first, which avoids bank conflicts.
+  static Pack<float, 8> load_staged(threadgroup const float* first, uint lane) {
     const uint flip = lane & 4;
-    const Pack<float, 4> early = wide<Pack<float, 4>>(run + flip), late = wide<Pack<float, 4>>(run + (flip ^ 4));
+    const Pack<float, 4> early = vector_at<Pack<float, 4>>(first + flip),
+                         late = vector_at<Pack<float, 4>>(first + (flip ^ 4));
     Pack<float, 8> values;
 #pragma unroll
     for (uint j = 0; j < 8; ++j) values.v[j] = flip == (j & 4) ? early.v[j % 4] : late.v[j % 4];

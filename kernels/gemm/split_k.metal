@@ -1,13 +1,17 @@
-// Adds up the partial products of a matmul that was split along k.
-#include "kernels/gemm/epilogue.h"
+// The reduction of split-K: adds up the partial products in a fixed order, and applies the epilogue.
+#include "kernels/gemm/addend.h"
+#include "kernels/gemm/matrix_writer.h"
 
-template <typename T>
-kernel void matmul_join(device T* c, device const opmath_t<T>* partials, device const T* addend,
-                        constant MatmulParams& p, constant opmath_t<T>& alpha, constant opmath_t<T>& beta,
-                        uint3 position [[thread_position_in_grid]]) {
+template <typename Out, typename Epilogue>
+kernel void matmul_reduce_splits(device Out* c, device const opmath_t<Out>* partials,
+                                 device const typename Epilogue::Storage* epilogue_data, constant MatmulParams& p,
+                                 constant typename Epilogue::Params& epilogue_params,
+                                 uint3 position [[thread_position_in_grid]]) {
+  using Sum = opmath_t<Out>;
   const ulong size = ulong(p.m) * p.n;
-  device const opmath_t<T>* partial = partials + position.z * p.splits * size + ulong(position.y) * p.n + position.x;
-  Pack<opmath_t<T>, 1> sum = {};
+  device const Sum* partial = partials + position.z * p.splits * size + ulong(position.y) * p.n + position.x;
+  Pack<Sum, 1> sum = {};
   for (uint split = 0; split < p.splits; ++split) sum.v[0] += partial[split * size];
-  Epilogue<T, T>{c, addend, p, alpha, beta, position.z, position.z}.write(position.y, position.x, sum);
+  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, position.z, position.z};
+  writer.write(position.y, position.x, sum);
 }

@@ -1,21 +1,19 @@
-// Matmul through tiles in threadgroup memory.
-#include "kernels/gemm/epilogue.h"
-#include "kernels/gemm/matrix_reader.h"
+// Matmul through tiles in threadgroup memory. `Tiles` is the main loop: SimdgroupTiles or PlainTiles.
+#include "kernels/gemm/common.h"
 #include "kernels/gemm/plain_tiles.h"
 #include "kernels/gemm/simdgroup_tiles.h"
 
-template <typename Tiles, typename T, typename Out, bool ARowMajor, bool BRowMajor, bool AWide, bool BWide>
+template <typename Tiles, typename Out, typename A, typename B, typename Epilogue>
 kernel void matmul_tiled(MATMUL_PARAMETERS) {
-  using A = ReaderFor<Tiles, T, Tiles::kRows, AWide, ARowMajor>;
-  using B = ReaderFor<Tiles, T, Tiles::kColumns, BWide, !BRowMajor>;
-  threadgroup typename Tiles::template Memory<A, B> memory;
-  const Part<Tiles::kRows, Tiles::kColumns> part(group, p);
-  const uint depth = part.k_end - part.k_begin;
-  A left(element(a, p.a, part.batch, part.row, part.k_begin), ARowMajor ? p.a.row : p.a.column, p.m - part.row, depth,
-         thread_index);
-  B right(element(b, p.b, part.batch, part.k_begin, part.column), BRowMajor ? p.b.row : p.b.column, p.n - part.column,
-          depth, thread_index);
-  const Epilogue<T, Out> epilogue{c, addend, p, alpha, beta, part.batch, part.result};
-  Tiles::multiply(memory, left, right, left.walk.steps(), thread_index, uint2(part.column, part.row),
-                  [&](auto runs) { epilogue.write(runs); });
+  const WorkTile<Tiles::kBM, Tiles::kBN> tile(group, p);
+  const A a(a_data, a_params, tile.batch);
+  const B b(b_data, b_params, tile.batch);
+  const uint k = tile.k_end - tile.k_begin;
+  auto left = a.template tile_loader<Tiles, true>(a.at(tile.row, tile.k_begin), p.m - tile.row, k, thread_index);
+  auto right =
+      b.template tile_loader<Tiles, false>(b.at(tile.k_begin, tile.column), p.n - tile.column, k, thread_index);
+  threadgroup typename Tiles::template Memory<decltype(left), decltype(right)> memory;
+  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
+  Tiles::multiply(memory, left, right, k_steps(k, Tiles::kBK), thread_index, uint2(tile.column, tile.row),
+                  [&](auto fragment) { writer.write(fragment); });
 }

@@ -75,11 +75,15 @@ constexpr DeviceProfile kHopper{
                          .max_splits = 256,
                          .max_untiled_splits = 64,
                          .untiled_groups_per_core = 2},
+             .direct_kernel = {},
              .gemv = {.threads = 256,
                       .min_split_k = 4096,
                       .columns = 32,
                       .few_columns = 16,
                       .max_n_for_few = 4096,
+                      .lanes = 32,
+                      .few_lanes = 8,
+                      .max_loads_for_few_lanes = 16,
                       .tall_threads = 1024,
                       .tall_min_k = 1025,
                       .tall_max_n = 2048},
@@ -92,7 +96,13 @@ constexpr DeviceProfile kHopper{
                     .max_im2col_vector = 4},
     .attention = {.simdgroups = 4,
                   .steps = kHopperAttentionSteps,
-                  .plain = {.rows = 32, .step = 32, .tm = 2, .lanes_per_row = 8, .unroll = 4},
+                  .plain = {.bm = 32,
+                            .bn = 32,
+                            .tm = 2,
+                            .lanes_per_row = 8,
+                            .unroll = 4,
+                            .may_be_resident = true,
+                            .max_doubled_head_dim = 128},
                   .max_fused_plain_head_dim = 64,
                   .preferred_threadgroup_bytes = 21504,
                   .heads_per_band = 96,
@@ -116,6 +126,9 @@ constexpr DeviceProfile kHopper{
     .linalg = {.reflector_block = 128,
                .tall_column_rows_per_group = 2048,
                .max_panel_rows_per_thread = 16,
+               .max_rows_for_panel_of_32 = 512,
+               .max_rows_for_panel_of_16 = 2048,
+               .max_rows_for_panel_of_8 = 16384,
                .syrk_strip = 1024},
     .fft = {.min_strided_columns = 4},
     .histogram = {.min_samples_per_thread = 4,
@@ -145,8 +158,17 @@ DeviceProfile cpu_row() {
   if (detail::debug_options().gpu_matmul) return row;
 
   row.gemm.direct = true;
+  row.gemm.direct_kernel = {
+      .blocks = {{{.tm = 1, .tn = 1, .bk = 16}, {.tm = 8, .tn = 1, .bk = 8}, {.tm = 16, .tn = 2, .bk = 4}}},
+      .min_split_k = 256};
   // With a row for each lane, all lanes read the same key, which is far cheaper than a gather.
-  row.attention.plain = {.rows = 128, .step = 8, .tm = 1, .lanes_per_row = 1, .unroll = 1};
+  row.attention.plain = {.bm = 128,
+                         .bn = 8,
+                         .tm = 1,
+                         .lanes_per_row = 1,
+                         .unroll = 1,
+                         .may_be_resident = false,
+                         .max_doubled_head_dim = 0};
   row.attention.max_fused_plain_head_dim = kNever;
   row.attention.decode.simdgroups = row.attention.decode.grouped_simdgroups = 1;
   row.attention.decode.grouped_rows = 1;

@@ -4,6 +4,7 @@
 // Include this from .cpp files alone, so that a new field rebuilds little.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -24,23 +25,29 @@ struct TileCost {
 // main loop is TK matrices deep. In plain arithmetic, WM x WN threads each hold TM x TN blocks of 4 x 4 elements, and a
 // step is TK elements deep.
 struct TileShape {
-  int64_t tm, tn, tk, wm, wn;
+  uint32_t tm, tn, tk, wm, wn;
   TileCost cost;
+};
+
+// What a thread of the direct matmul kernel sums, and how far its loop is unrolled.
+struct DirectBlock {
+  int64_t tm, tn, bk;
 };
 
 // The keys or queries that each attention kernel takes in a step, counted in tensor-core matrices.
 struct AttentionSteps {
   int64_t max_head_dim;
-  int64_t forward, query_gradient, key_gradients;
+  uint32_t forward, query_gradient, key_gradients;
   bool fuses_key_gradients;  // whether the registers hold the gradients of keys and values at once
 };
 
 // The template arguments of PlainBlocks (kernels/attention/plain_blocks.h).
 struct PlainAttentionShape {
-  int64_t rows, step;
-  int64_t tm;  // rows that a thread holds
-  int64_t lanes_per_row;
-  int64_t unroll;
+  uint32_t bm, bn, tm;
+  uint32_t lanes_per_row;
+  uint32_t unroll;
+  bool may_be_resident;
+  uint32_t max_doubled_head_dim;  // up to which blocks that are not resident have twice the BM and TM
 };
 
 struct DeviceProfile {
@@ -80,11 +87,17 @@ struct DeviceProfile {
       int64_t untiled_groups_per_core;  // the occupancy that kernels without tiles split k to reach
     } split_k;
 
+    struct Direct {
+      std::array<DirectBlock, 3> blocks;  // by rising TM
+      int64_t min_split_k;
+    } direct_kernel;
+
     struct Gemv {
       int64_t threads;
       int64_t min_split_k;
-      int64_t columns, few_columns, max_n_for_few;   // of a row-major matrix, in one threadgroup
-      int64_t tall_threads, tall_min_k, tall_max_n;  // a tall, narrow matrix makes few threadgroups
+      int64_t columns, few_columns, max_n_for_few;        // of a row-major matrix, in one threadgroup
+      int64_t lanes, few_lanes, max_loads_for_few_lanes;  // that share a column of a column-major matrix
+      int64_t tall_threads, tall_min_k, tall_max_n;       // a tall, narrow matrix makes few threadgroups
     } gemv;
 
     int64_t max_quantized_gemv_rows;  // more repay dequantizing the weights for a GEMM
@@ -99,7 +112,7 @@ struct DeviceProfile {
   } convolution;
 
   struct Attention {
-    int64_t simdgroups;
+    uint32_t simdgroups;
     std::span<const AttentionSteps> steps;  // by rising head dimension
     PlainAttentionShape plain;
     int64_t max_fused_plain_head_dim;     // see AttentionSteps::fuses_key_gradients
@@ -134,6 +147,7 @@ struct DeviceProfile {
     int64_t reflector_block;  // Householder reflectors that are applied together
     int64_t tall_column_rows_per_group;
     int64_t max_panel_rows_per_thread;
+    int64_t max_rows_for_panel_of_32, max_rows_for_panel_of_16, max_rows_for_panel_of_8;
     int64_t syrk_strip;  // narrower ones would skip more of the upper triangle, but leave the device idle
   } linalg;
 

@@ -188,12 +188,6 @@ EXCEPTIONS = [
         dtypes="int64",
         checks="special_values",
     ),
-    IllConditioned(
-        "nn.functional.scaled_dot_product_attention",
-        "scores reach 100, and the backward pass subtracts their rounded log-sum-exp from them, as CUDA's does",
-        checks="*gradient repeatable",
-        tolerances=8,
-    ),
     RoughOnTheCpu("nn.functional.hardsigmoid", "its 1/6 is a float", dtypes="float64", checks="*gradient repeatable"),
     RoughOnTheCpu(
         "polygamma.* special.polygamma.* special.airy_ai special.bessel_[jy]?",

@@ -94,7 +94,7 @@ def test_masks_of_the_least_float():
     mask = torch.zeros(70, 83).masked_fill(sample(70, 83, dtype=torch.bool), torch.finfo().min)
     check(*operands(), mask)
     mask[5] = torch.finfo().min
-    check(*operands(grad=False), mask)
+    check(*operands(), mask)
 
 
 def test_a_float_mask_for_short_floats():
@@ -108,6 +108,54 @@ def test_large_scores_and_nan(queries):
     query[0, 1, 1, 3] = NAN
     key[1, 0, 50, 0] = NAN
     check(query, key, value)
+
+
+@each_dtype
+@pytest.mark.parametrize("queries", [3, 70])
+def test_gradients_with_large_logits(dtype, queries):
+    """Whole numbers make the logits exact, and some of them tie."""
+    spare_cpu_devices(dtype, torch.float32, torch.float16)
+    query, key, value = operands(queries, dtype=dtype)
+    query, key = (x.detach().round().requires_grad_() for x in (query, key))
+    for scale, causal in (2.0**8, False), (-(2.0**12), True), (2.0**30, False), (2.0**100, True):
+        check(query.detach(), key.detach(), value, scale=scale, is_causal=causal)
+    # A large scale would magnify the rounding of the other two gradients, so here a mask makes the logits large.
+    check(query, key, value, torch.full((83,), -(2.0**15), dtype=dtype), scale=0.25)
+
+
+@each_dtype
+@pytest.mark.parametrize("queries", [3, 70])
+def test_weights_sum_to_one_with_large_logits(dtype, queries):
+    """These logits are rounded, and decoding rounds them otherwise than the backward pass does."""
+    spare_cpu_devices(dtype, torch.float32, torch.float16)
+    query, key, value = on_device(operands(queries, dtype=dtype))
+    for scale in 1e2, 1e5, 1e8, 1e12:
+        (gradient,) = torch.autograd.grad(attend(query, key, value, scale=scale).sum(), value)
+        sums = gradient.float().sum(2).cpu()
+        torch.testing.assert_close(sums, torch.full_like(sums, queries), rtol=TOLERANCES[dtype] / 4, atol=0)
+
+
+@each_dtype
+@pytest.mark.parametrize("queries", [3, 9, 70])
+def test_an_infinite_last_row_is_taken_once(dtype, queries):
+    """Blocks are padded past the last row and column, where zero times infinity would be NaN."""
+    spare_cpu_devices(dtype, torch.float32, torch.float16)
+    query, key, value = operands(queries, dtype=dtype, grad=False)
+    infinite = value.clone()
+    infinite[0, 0, -1, 0], infinite[1, 1, -1, -1] = INF, -INF
+    check(query / 4, key, infinite)
+
+    # A key whose score is minus infinity gets no weight and no gradient.
+    positive, unseen = query.abs() + 0.125, key.clone()
+    unseen[:, :, -1, -1] = -INF
+    check(positive / 4, unseen, value.requires_grad_())
+
+    inputs = on_device([query / 4, key, value])
+    grad = torch.ones(2, 2, queries, 24, dtype=dtype)
+    grad[:, :, -1, 0] = INF
+    (gradient,) = torch.autograd.grad(attend(*inputs), inputs[2], grad.to(DEVICE))
+    assert gradient[..., 0].isposinf().all()
+    assert gradient[..., 1:].isfinite().all()
 
 
 @each_dtype
@@ -182,6 +230,10 @@ def test_dropout(dtype):
         return (weights * kept / 0.75) @ v.repeat_interleave(2, 1)
 
     assert_matches_cpu(dropped, query, key, value, tolerance=TOLERANCES[dtype], wide=True)
+    if dtype == torch.float32:  # one large log-sum-exp has the backward pass repeat its block's softmax
+        with torch.no_grad():
+            query[:, :, 0] = 16 * key[:, :, 0].repeat_interleave(2, 1)
+        assert_matches_cpu(dropped, query, key, value, tolerance=TOLERANCES[dtype], wide=True)
     inputs = on_device([query, key, value])
     assert not torch.equal(seeded(*inputs), attend(*inputs, **options))
     assert attend(*inputs, dropout_p=1, enable_gqa=True).count_nonzero() == 0

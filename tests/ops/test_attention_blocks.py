@@ -15,15 +15,15 @@ from oracle import DEVICE
 ROOT = Path(__file__).parents[2]
 
 # That of NVIDIA's mma instructions: a lane holds pairs of neighbours, in two rows.
-WIDE_BLOCKS = "MatrixBlocks<bfloat, 64, 4, 64, MatrixLayout<16, 32, 0x65421370>, true>"
+NVIDIA_BLOCKS = "MatrixBlocks<bfloat, 64, 4, 64, MatrixLayout<16, 32, 0x65421370>, true>"
 
 
 @pytest.mark.parametrize(
     ("debug", "selection"),
     [
-        ("gpu-matmul", "(lengths or grouped or narrow) and float16"),
+        ("gpu-matmul", "(lengths or grouped or narrow or large_logits or infinite) and float16 and not bfloat16"),
         ("gpu-matmul,no-workgroup-matrix", "forward_alone"),
-        ("gpu-matmul,no-subgroup-matrix", "(lengths or decoding) and float32"),
+        ("gpu-matmul,no-subgroup-matrix", "(lengths or decoding or large_logits or infinite) and float32"),
     ],
     ids=["matrices", "matrices through memory", "plain"],
 )
@@ -37,11 +37,12 @@ def test_the_kernels_of_other_devices(debug, selection):
     ("file", "kernel"),
     [
         ("probe", "probe_operand<bfloat, 16, 32>"),
-        ("forward", f"attention_forward<{WIDE_BLOCKS}, bfloat, bfloat, true>"),
-        ("backward", f"attention_query_gradient<{WIDE_BLOCKS}, bfloat, NoMask, false>"),
-        ("backward", f"attention_key_gradients<{WIDE_BLOCKS}, bfloat, float, true, true, true>"),
+        ("forward", f"attention_forward<{NVIDIA_BLOCKS}, bfloat, bfloat, true>"),
+        ("statistics", f"attention_statistics<{NVIDIA_BLOCKS}, bfloat, bfloat, true>"),
+        ("backward", f"attention_query_gradient<{NVIDIA_BLOCKS}, bfloat, NoMask, false>"),
+        ("backward", f"attention_key_gradients<{NVIDIA_BLOCKS}, bfloat, float, true, true, true>"),
     ],
-    ids=["probe", "forward", "queries", "keys"],
+    ids=["probe", "forward", "statistics", "queries", "keys"],
 )
 def test_bfloat_matrices_of_32_lanes_compile(file, kernel):
     source = f'#include "kernels/attention/{file}.metal"'
@@ -58,11 +59,11 @@ def test_a_layout_that_spreads_both_rows_and_columns_over_lanes():
         kernel void f(device int3* out, uint thread_index [[thread_index_in_threadgroup]]) {
           const Blocks blocks{thread_index};
           int columns = 0;
-          for (uint j = 0; j < Blocks::kWide; ++j) columns += 1 << blocks.column(j);
+          for (uint j = 0; j < Blocks::kTN; ++j) columns += 1 << blocks.column(j);
           columns = blocks.reduce_row(columns, [](float a, float b) { return a + b; });
           for (uint index = 0; index < 8; ++index) {
             out[thread_index * 8 + index] =
-                int3(blocks.row(Blocks::kDown.slot(index)), blocks.column(Blocks::kAcross.slot(index)), columns);
+                int3(blocks.row(Blocks::kRowAxis.slot(index)), blocks.column(Blocks::kColumnAxis.slot(index)), columns);
           }
         }"""
     out = torch.zeros(128, 4, dtype=torch.int32, device=DEVICE)

@@ -3,12 +3,25 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
 import torch.nn.functional as F
 
-from oracle import DEVICE, FLOATS, NAN, assert_matches_cpu, channels_last, copy_to, indices, layouts, name_of, sample
+from oracle import (
+    DEVICE,
+    FLOATS,
+    INF,
+    NAN,
+    assert_matches_cpu,
+    channels_last,
+    copy_to,
+    indices,
+    layouts,
+    name_of,
+    sample,
+)
 
 
 def whole(*shape, dtype=torch.float32, seed=0):
@@ -162,7 +175,7 @@ def test_mistakes():
         F.conv2d(x.bool(), weight.bool())
 
 
-# Between them these reach every reader and writer of the tiles, with as few kernels as can.
+# Between them these reach every loader and writer of the tiles, with as few kernels as can.
 def test_tiles_over_windows():
     check((3, 11, 11, 8), 19, (3, 3), dtype=torch.float16, stride=2, padding=1)
 
@@ -177,6 +190,14 @@ def test_tiles_over_rows():
 
 def test_tiles_over_volumes_of_three_channels():
     check((2, 3, 4, 6, 7), 8, (2, 2, 3), dtype=torch.float16, padding=(0, 1, 1))
+
+
+@pytest.mark.parametrize("groups", [1, 11])
+def test_tiles_keep_infinities_at_the_edges_from_their_padding(groups):
+    x, weight, bias = (t.abs() + 1 for t in operands((3, 11, 11, 8), 22, (3, 3), groups=groups, dtype=torch.float16))
+    x[0, 0, 0, 0] = x[-1, -1, -1, -1] = INF
+    convolve = partial(F.conv2d, stride=2, padding=1, groups=groups)
+    assert_matches_cpu(convolve, x.requires_grad_(), weight.requires_grad_(), bias, tolerance=0, wide=True)
 
 
 @pytest.mark.parametrize("last", [False, True])

@@ -5,9 +5,11 @@ import os
 import random
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
+from torch.profiler import ProfilerActivity, profile
 
 from oracle import ALL_DTYPES, DEVICE, INF, NAN, assert_matches_cpu, copy_to, indices, layouts, name_of, sample
 
@@ -135,6 +137,29 @@ def test_few_rows_times_a_tall_matrix(k, n, dtype):
     exact(torch.addmm, bias, a, b)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name_of)
+@pytest.mark.parametrize(("m", "k", "n"), [(9, 37, 11), (16, 40, 24), (2, 37, 11)])
+def test_infinities_at_the_edges_meet_no_padding(m, k, n, dtype):
+    a, b = whole(m, k, dtype=dtype).abs() + 1, whole(k, n, dtype=dtype, seed=1).abs() + 1
+    a[-1, -1] = a[1, 0] = b[-1, -1] = b[0, 1] = INF
+    exact(torch.mm, a, b)
+    exact(torch.mm, transposed_in_memory(a), transposed_in_memory(b))
+
+
+@pytest.mark.parametrize("use_gelu", [False, True], ids=["relu", "gelu"])
+@pytest.mark.parametrize(("m", "k", "n"), [(72, 24, 40), (1, 24, 40), (8, 8200, 8)], ids=["tiles", "vector", "split"])
+def test_the_activation_is_an_epilogue_float16(m, k, n, use_gelu):
+    function = partial(torch._addmm_activation, alpha=1 / 64, beta=0.5, use_gelu=use_gelu)
+    operands = [whole(*shape, dtype=torch.float16, seed=seed) for seed, shape in enumerate([(n,), (m, k), (k, n)])]
+    operands[1][0, 0] = NAN if m > 1 else 1
+    assert_matches_cpu(function, *operands, tolerance=5e-4, wide=True)
+    on_device = [x.to(DEVICE) for x in operands]
+    with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.PrivateUse1]) as profiler:
+        function(*on_device)
+    launches = [event for event in profiler.events() if event.name == "ingotLaunchKernel"]
+    assert len(launches) == (2 if k > 8000 else 1)
+
+
 def test_vectors_and_conjugates():
     for dtype in (torch.float32, torch.complex64):
         matrix, u, v = whole(7, 300, dtype=dtype), whole(300, dtype=dtype, seed=1), whole(7, dtype=dtype, seed=2)
@@ -172,6 +197,8 @@ def test_mistakes():
         torch.mm(x, x, torch.float64)
     with pytest.raises(RuntimeError, match="cannot be multiplied"):
         torch.mm(x, x[:2], torch.float32)
+    with pytest.raises(NotImplementedError, match="_addmm_activation"):
+        torch._addmm_activation(x.int(), x.int(), x.int(), use_gelu=True)
     with pytest.raises(RuntimeError, match="same dtype"):
         x @ x.half()
     with pytest.raises(RuntimeError, match="cannot be multiplied"):

@@ -118,11 +118,25 @@ def test_trials_leave_an_addend_alone():
         assert_matches_cpu(torch.Tensor.addmm_, c, a, b, tolerance=0)
 
 
-@pytest.mark.skipif(IS_CPU, reason="lavapipe takes minutes to compile every tiling")
+@pytest.mark.skipif(IS_CPU, reason="lavapipe takes minutes to compile every tile")
 def test_trials_of_a_convolution_and_its_gradients():
     x, weight = (indices(-3, 4, *shape).float().requires_grad_() for shape in ((4, 40, 12, 12), (24, 40, 3, 3)))
     with torch.backends.cudnn.flags(benchmark=True):
         assert_matches_cpu(F.conv2d, x, weight, tolerance=0)
+
+
+@needs_tiles
+@pytest.mark.parametrize("dtype", [torch.float32] if IS_CPU else [torch.float32, torch.float16])
+def test_attention_is_autotuned(dtype):
+    inputs = [sample(1, 2, 70, 16, seed=seed).to(dtype).requires_grad_(not IS_CPU) for seed in range(3)]
+    tolerance = 2e-5 if dtype == torch.float32 else 4e-3
+    with (
+        torch.backends.cudnn.flags(benchmark=True),
+        profile(activities=[ProfilerActivity.CPU, ProfilerActivity.PrivateUse1]) as profiler,
+    ):
+        assert_matches_cpu(F.scaled_dot_product_attention, *inputs, tolerance=tolerance, wide=True)
+    tried = {kernel.name for event in profiler.events() for kernel in event.kernels if "_forward<" in kernel.name}
+    assert len(tried) > 1
 
 
 @needs_tiles

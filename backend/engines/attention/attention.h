@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-inline constexpr int64_t kWidestHead = 256;
+inline constexpr int64_t kMaxHeadDim = 256;
 
 // The tensors are [batch, heads, length, width], not empty, and half, bfloat16 or float. The number of heads of `key`
 // and `value` divides that of `query`.

@@ -7,17 +7,14 @@
 #include <vector>
 
 #include "backend/engines/conv/methods.h"
-#include "backend/engines/gemm/tiling.h"
 #include "backend/launch/axes.h"
 #include "backend/launch/teams.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
 
-const KernelTemplate kJoin("conv/split_k.metal", "convolution_join");
-
-// Filters times channels, up to which most of a tile would be padding.
-constexpr int64_t kLargestSmallGroup = 16;
+const KernelTemplate kReduceSplits("conv/split_k.metal", "convolution_reduce_splits");
 
 Correlation whole(const Convolution& convolution, const Tensor& y, const Tensor& w) {
   Correlation result{y, w.unflatten(0, {convolution.groups, -1}), {}};
@@ -28,11 +25,12 @@ Correlation whole(const Convolution& convolution, const Tensor& y, const Tensor&
 }
 
 const ConvolutionMethod& choose_method(const Correlation& whole, const Tensor& x) {
-  if (whole.filter_count() * whole.channels() <= kLargestSmallGroup || !x.is_floating_point() ||
+  const DeviceProfile& profile = current_profile();
+  if (whole.filter_count() * whole.channels() <= profile.convolution.max_depthwise_group || !x.is_floating_point() ||
       needs_wide_index(whole.largest_index(x))) {
     return kDepthwiseConvolution;
   }
-  return prefers_direct_products() ? kDirectConvolution : kTiledConvolution;
+  return profile.gemm.direct ? kDirectConvolution : kTiledConvolution;
 }
 
 Tensor aligned(const Tensor& bias) {
@@ -40,23 +38,24 @@ Tensor aligned(const Tensor& bias) {
   return bias.clone(at::MemoryFormat::Contiguous);
 }
 
-// Along an axis, the transpose takes only some taps to each place, and the same ones to places a stride apart. Those
-// places are a phase, which is a convolution of its own with stride 1. Phases that no tap reaches are left out.
+// Polyphase decomposition. Along an axis, a transposed convolution takes only some taps to each position, and the same
+// ones to positions a stride apart. Those positions are a phase, which is a convolution of its own with stride 1.
+// Phases that no tap reaches are left out.
 std::vector<Correlation> split_into_phases(const std::vector<Correlation>& parts, int64_t axis, WindowSteps steps) {
   const int64_t common = std::gcd(steps.stride, steps.dilation);
   const int64_t tap_step = steps.stride / common;
   std::vector<Correlation> phases;
   for (const Correlation& part : parts) {
     for (int64_t tap = 0; tap < std::min(tap_step, part.filters.size(3 + axis)); ++tap) {
-      const int64_t reach = steps.origin + (tap * steps.dilation);
-      const int64_t place = ((reach % steps.stride) + steps.stride) % steps.stride;
-      if (place >= part.out.size(2 + axis)) continue;
+      const int64_t first_position = steps.origin + (tap * steps.dilation);
+      const int64_t position = ((first_position % steps.stride) + steps.stride) % steps.stride;
+      if (position >= part.out.size(2 + axis)) continue;
       Correlation& phase = phases.emplace_back(part);
       if (steps.stride > 1) {
-        phase.out = part.out.slice(2 + axis, place, std::nullopt, steps.stride);
+        phase.out = part.out.slice(2 + axis, position, std::nullopt, steps.stride);
         phase.filters = part.filters.slice(3 + axis, tap, std::nullopt, tap_step);
       }
-      phase.axes.push_back({1, -steps.dilation / common, (place - reach) / steps.stride});
+      phase.axes.push_back({1, -steps.dilation / common, (position - first_position) / steps.stride});
     }
   }
   return phases;
@@ -81,15 +80,15 @@ int64_t Correlation::largest_index(const Tensor& source) const {
   return largest;
 }
 
-Tensor empty_splits(const Tensor& out, int64_t splits, bool planar) {
-  at::DimVector sizes((planar ? out : out.movedim(1, -1)).sizes());
+Tensor empty_splits(const Tensor& out, int64_t splits, bool nchw) {
+  at::DimVector sizes((nchw ? out : out.movedim(1, -1)).sizes());
   sizes.insert(sizes.begin(), splits);
   const Tensor partials = at::empty(sizes, out.options().dtype(at::toOpMathType(out.scalar_type())));
-  return planar ? partials : partials.movedim(-1, 2);
+  return nchw ? partials : partials.movedim(-1, 2);
 }
 
-void join_splits(const Tensor& out, const Tensor& partials, const Tensor& bias) {
-  constexpr int64_t kSplitsPerLane = 8;
+void reduce_splits(const Tensor& out, const Tensor& partials, const Tensor& bias) {
+  const int64_t splits_per_lane = current_profile().convolution.splits_per_lane;
   Axes axes;
   for (int64_t axis = 0; axis < out.dim(); ++axis) {
     axes.push_back(
@@ -97,15 +96,19 @@ void join_splits(const Tensor& out, const Tensor& partials, const Tensor& bias) 
   }
   simplify(axes);
   const int64_t splits = partials.size(0);
-  // Lanes that share an element read far apart, so they do it only where the device would be idle.
-  const int64_t wanted = std::min(ceil_div(splits, kSplitsPerLane), ceil_div(threads_to_fill(), out.numel()));
+  // Lanes that share an element make uncoalesced loads, so they share one only where the device would be idle.
+  const int64_t wanted = std::min(ceil_div(splits, splits_per_lane), ceil_div(threads_to_fill(), out.numel()));
   const int64_t lanes = std::min(next_power_of_two(wanted), simd_width());
   with_index_type(std::max(spanned_elements(partials), spanned_elements(out)), [&]<class Index>(Index) {
     const StridedOffsets offsets = offsets_of(axes, 3, sizeof(Index) == 8);
-    const JoinParams<Index> params{static_cast<Index>(out.numel()), static_cast<Index>(splits),
-                                   static_cast<Index>(partials.stride(0)), static_cast<Index>(lanes)};
-    launch(kJoin(out.scalar_type(), offsets.index_type(), offsets.rank()), team_grid(out.numel(), lanes), writes(out),
-           reads(partials), reads(bias), params, offsets.operand());
+    const ReduceSplitsParams<Index> params{.count = static_cast<Index>(out.numel()),
+                                           .splits = static_cast<Index>(splits),
+                                           .split_stride = static_cast<Index>(partials.stride(0)),
+                                           .lanes = static_cast<Index>(lanes)};
+    launch(instantiate(kReduceSplits, out.scalar_type(), bias_epilogue(out.scalar_type()), offsets.index_type(),
+                       offsets.rank()),
+           team_grid(out.numel(), lanes), writes(out), reads(partials), reads(bias), params, offsets.operand(),
+           BiasParams{});
   });
 }
 

@@ -6,6 +6,7 @@
 #include "backend/engines/conv/methods.h"
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
+#include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
@@ -20,7 +21,7 @@ bool is_made_of_packs(const Tensor& images, int64_t width) {
   return images.stride(1) == 1 && images.size(1) % width == 0 && is_aligned(images, kWidestAccess);
 }
 
-// How threads share `sums` sums.
+// How `sums` sums are divided into packs, one for each thread.
 struct Packing {
   int64_t sums;
   bool packed;
@@ -79,14 +80,16 @@ void correlate_part(const Correlation& part, const Tensor& source, const Tensor&
   const Tensor weights = at::empty({rows.size}, source.options());
   weights.as_strided(part.filters.sizes(), rows.strides).copy_(part.filters);
 
+  const ScalarType dtype = source.scalar_type();
   const int64_t count = packing.packs() * part.pixels();
   const bool packs_are_inner = part.out.stride(1) == 1;
   with_params(part, source, packing, count, [&]<class Index>(DepthwiseParams<Index>& params, Index) {
     params.packs_are_inner = packs_are_inner ? 1 : 0;
     params.inner = make_divider<Index>(packs_are_inner ? packing.packs() : part.pixels());
-    launch(kConvolve(source.scalar_type(), index_type(sizeof(Index) == 8), part.rank(), packing.width, packing.packed),
+    launch(instantiate(kConvolve, dtype, image_loader(dtype), bias_epilogue(dtype), index_type(sizeof(Index) == 8),
+                       part.rank(), packing.width, packing.packed),
            team_grid(count, 1), writes(part.out), reads(source), reads(weights), reads(bias), params,
-           WindowAxes<Index>(part, source).operand());
+           WindowAxes<Index>(part, source).operand(), BiasParams{});
   });
 }
 
@@ -95,33 +98,35 @@ void correlate(std::span<const Correlation> parts, const Tensor& source, const T
 }
 
 void weight_gradient(const Correlation& whole, const Tensor& source) {
-  // Pixels for each thread: enough to be worth a partial sum, and not so many that rounding errors pile up.
-  constexpr int64_t kMinPixels = 16;
-  constexpr int64_t kMaxPixels = 4096;
+  constexpr int64_t kMaxPixels = 4096;  // for each thread: a longer serial sum loses accuracy
+  const int64_t min_pixels = current_profile().convolution.min_depthwise_pixels;
+  const ScalarType dtype = source.scalar_type();
   const Packing packing(whole, source, whole.out.size(1) * whole.channels());
   const int64_t lanes = packing.packed ? 1 : simd_width();
-  const int64_t runs_in_row = ceil_div(whole.filters.size(-1), kDepthwiseTaps);
-  const int64_t runs = whole.taps() / whole.filters.size(-1) * runs_in_row;
-  const int64_t teams = packing.packs() * runs;
-  const int64_t split_length = lanes * std::clamp(whole.pixels() * teams / threads_to_fill(), kMinPixels, kMaxPixels);
-  const int64_t splits = ceil_div(whole.pixels(), split_length);
+  const int64_t chunks_in_row = ceil_div(whole.filters.size(-1), kDepthwiseTaps);
+  const int64_t chunks = whole.taps() / whole.filters.size(-1) * chunks_in_row;
+  const int64_t teams = packing.packs() * chunks;
+  const int64_t pixels_per_split =
+      lanes * std::clamp(whole.pixels() * teams / threads_to_fill(), min_pixels, kMaxPixels);
+  const int64_t splits = ceil_div(whole.pixels(), pixels_per_split);
 
   FilterRows rows(whole.filters, 3, packing.packs() * packing.width);
-  const Tensor partials =
-      at::empty({splits, rows.size}, source.options().dtype(at::toOpMathType(source.scalar_type())));
+  const Tensor partials = at::empty({splits, rows.size}, source.options().dtype(at::toOpMathType(dtype)));
   with_params(whole, source, packing, teams * splits, [&]<class Index>(DepthwiseParams<Index>& params, Index) {
     params.inner = make_divider<Index>(packing.packs());
-    const DepthwiseSplit<Index> share{make_divider<Index>(runs_in_row), make_divider<Index>(runs),
-                                      static_cast<Index>(split_length), static_cast<Index>(lanes)};
-    Kernel& kernel = kWeightGradient(source.scalar_type(), index_type(sizeof(Index) == 8), whole.rank(), packing.width,
-                                     packing.packed);
-    launch(kernel, team_grid(teams * splits, lanes), writes(partials), reads(source), reads(whole.out), params, share,
+    const DepthwiseSplit<Index> plan{.chunks_in_row = make_divider<Index>(chunks_in_row),
+                                     .chunks = make_divider<Index>(chunks),
+                                     .pixels_per_split = static_cast<Index>(pixels_per_split),
+                                     .lanes = static_cast<Index>(lanes)};
+    Kernel& kernel = instantiate(kWeightGradient, dtype, image_loader(dtype), image_loader(dtype),
+                                 index_type(sizeof(Index) == 8), whole.rank(), packing.width, packing.packed);
+    launch(kernel, team_grid(teams * splits, lanes), writes(partials), reads(source), reads(whole.out), params, plan,
            WindowAxes<Index>(whole, source).operand());
   });
   at::DimVector sizes(whole.filters.sizes());
   sizes.insert(sizes.begin(), splits);
   rows.strides.insert(rows.strides.begin(), rows.size);
-  join_splits(whole.filters, partials.as_strided(sizes, rows.strides));
+  reduce_splits(whole.filters, partials.as_strided(sizes, rows.strides));
 }
 
 }  // namespace

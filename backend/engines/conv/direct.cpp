@@ -9,10 +9,10 @@ namespace {
 const KernelTemplate kConvolve("conv/direct.metal", "convolve_direct");
 const KernelTemplate kWeightGradient("conv/direct.metal", "weight_gradient_direct");
 
-// Terms of a thread's sum. Short sums round less, and old lavapipes end a thread's loops after 65535 iterations.
-constexpr int64_t kSplitLength = 4096;
+// Short sums round less, and old lavapipes end a thread's loops after 65535 iterations.
+constexpr int64_t kMaxKPerSplit = 4096;
 
-DirectConvolutionParams make_params(const Correlation& part, const Tensor& source, int64_t terms) {
+DirectConvolutionParams make_params(const Correlation& part, const Tensor& source, int64_t k) {
   return {.source = image_strides<uint64_t>(source),
           .out = image_strides<uint64_t>(part.out),
           .weights = image_strides<uint64_t>(part.filters, 1),
@@ -22,8 +22,8 @@ DirectConvolutionParams make_params(const Correlation& part, const Tensor& sourc
           .filters = static_cast<uint32_t>(part.filter_count()),
           .taps = static_cast<uint32_t>(part.taps()),
           .pixels = static_cast<uint32_t>(part.pixels()),
-          .splits = static_cast<uint32_t>(ceil_div(terms, kSplitLength)),
-          .split_length = kSplitLength};
+          .splits = static_cast<uint32_t>(ceil_div(k, kMaxKPerSplit)),
+          .k_per_split = kMaxKPerSplit};
 }
 
 Grid make_grid(const Correlation& part, int64_t threads, int64_t splits) {
@@ -40,10 +40,13 @@ void correlate_part(const Correlation& part, const Tensor& source, const Tensor&
     params.split_stride = partials.stride(0);
   }
   const Tensor& target = partials.defined() ? partials : part.out;
-  launch(kConvolve(source.scalar_type(), target.scalar_type(), part.rank(), simd_width()),
+  const ScalarType dtype = source.scalar_type();
+  launch(instantiate(kConvolve, target.scalar_type(), image_loader(dtype), image_loader(dtype), bias_epilogue(dtype),
+                     part.rank(), simd_width()),
          make_grid(part, part.pixels(), params.splits), writes(target), reads(source), reads(part.filters),
-         reads(partials.defined() ? Tensor() : bias), params, WindowAxes<uint32_t>(part, source).operand());
-  if (partials.defined()) join_splits(part.out, partials, bias);
+         reads(partials.defined() ? Tensor() : bias), params, WindowAxes<uint32_t>(part, source).operand(),
+         BiasParams{});
+  if (partials.defined()) reduce_splits(part.out, partials, bias);
 }
 
 void correlate(std::span<const Correlation> parts, const Tensor& source, const Tensor& bias) {
@@ -52,12 +55,14 @@ void correlate(std::span<const Correlation> parts, const Tensor& source, const T
 
 void weight_gradient(const Correlation& whole, const Tensor& source) {
   const DirectConvolutionParams params = make_params(whole, source, whole.pixels());
-  const int64_t terms = whole.taps() * whole.channels();
-  const Tensor partials = at::empty({whole.groups(), params.splits, whole.filter_count(), terms},
+  const int64_t filter_size = whole.taps() * whole.channels();
+  const Tensor partials = at::empty({whole.groups(), params.splits, whole.filter_count(), filter_size},
                                     source.options().dtype(at::toOpMathType(source.scalar_type())));
-  launch(kWeightGradient(source.scalar_type(), whole.rank(), simd_width()), make_grid(whole, terms, params.splits),
-         writes(partials), reads(source), reads(whole.out), params, WindowAxes<uint32_t>(whole, source).operand());
-  join_splits(whole.filters, as_split_filters(partials, whole.filters, whole.channels()));
+  const TemplateType loader = image_loader(source.scalar_type());
+  launch(instantiate(kWeightGradient, loader, loader, whole.rank(), simd_width()),
+         make_grid(whole, filter_size, params.splits), writes(partials), reads(source), reads(whole.out), params,
+         WindowAxes<uint32_t>(whole, source).operand());
+  reduce_splits(whole.filters, as_split_filters(partials, whole.filters, whole.channels()));
 }
 
 }  // namespace

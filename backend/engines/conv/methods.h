@@ -8,11 +8,12 @@
 #include <span>
 
 #include "backend/launch/launch.h"
+#include "backend/launch/template_type.h"
 #include "kernels/conv/params.h"
 
 namespace ingot {
 
-// Tap t of the window at place p lies at origin + p * stride + t * dilation.
+// Tap t of the window at position p lies at origin + p * stride + t * dilation.
 struct WindowSteps {
   int64_t stride, dilation, origin;
 };
@@ -50,13 +51,22 @@ inline int64_t spanned_elements(const Tensor& tensor) {
   return static_cast<int64_t>(readable_span(tensor).size / tensor.itemsize());
 }
 
+// For the kernels' slots. The epilogue's operands are the bias, which may be null, and a BiasParams.
+inline TemplateType bias_epilogue(ScalarType dtype) {
+  return TemplateType("Epilogue", TemplateType("Bias", dtype));
+}
+inline TemplateType image_loader(ScalarType dtype) {
+  return TemplateType("ImageLoader", dtype);
+}
+
 // Dense results in the order of `out`, one for each split.
-Tensor empty_splits(const Tensor& out, int64_t splits, bool planar);
+Tensor empty_splits(const Tensor& out, int64_t splits, bool nchw);
 
-// Sums `partials`, which has the shape of `out` after an axis of splits. The bias runs along axis 1 of `out`.
-void join_splits(const Tensor& out, const Tensor& partials, const Tensor& bias = {});
+// The reduction of split-K. It sums `partials`, which has the shape of `out` after an axis of splits. The bias runs
+// along axis 1 of `out`.
+void reduce_splits(const Tensor& out, const Tensor& partials, const Tensor& bias = {});
 
-// Views groups x splits x filters x terms as splits of `filters`. A tap's terms are `channels` apart.
+// Views groups x splits x filters x (taps x `channels`) as splits of `filters`. The channels may be padded.
 Tensor as_split_filters(const Tensor& partials, const Tensor& filters, int64_t channels);
 
 // `first` is the axis that counts images.
@@ -73,15 +83,15 @@ template <class Index>
 class WindowAxes {
  public:
   WindowAxes(const Correlation& part, const Tensor& source) : rank_(part.rank()) {
-    axes_.fill({make_divider<Index>(1), make_divider<Index>(1), 1, 0, 0, 0});
+    axes_.fill({.outputs = make_divider<Index>(1), .taps = make_divider<Index>(1), .size = 1});
     for (int64_t axis = 0; axis < std::ssize(part.axes); ++axis) {
       const WindowSteps& steps = part.axes.rbegin()[axis];
-      axes_[axis] = {make_divider<Index>(part.out.size(-1 - axis)),
-                     make_divider<Index>(part.filters.size(-1 - axis)),
-                     static_cast<Index>(source.size(-1 - axis)),
-                     static_cast<Index>(steps.stride),
-                     static_cast<Index>(steps.dilation),
-                     static_cast<Index>(steps.origin)};
+      axes_[axis] = {.outputs = make_divider<Index>(part.out.size(-1 - axis)),
+                     .taps = make_divider<Index>(part.filters.size(-1 - axis)),
+                     .size = static_cast<Index>(source.size(-1 - axis)),
+                     .stride = static_cast<Index>(steps.stride),
+                     .dilation = static_cast<Index>(steps.dilation),
+                     .origin = static_cast<Index>(steps.origin)};
     }
   }
   Operand operand() const { return bytes(axes_.data(), rank_ * sizeof(WindowAxis<Index>)); }

@@ -4,15 +4,16 @@
 #include <ATen/OpMathType.h>
 #include <ATen/ops/empty.h>
 
+#include <cstring>
+
 #include "backend/engines/gemm/matmul_plan.h"
 #include "backend/launch/dtypes.h"
 #include "backend/launch/scalar_bytes.h"
+#include "backend/launch/teams.h"
 #include "kernels/gemm/params.h"
 
 namespace ingot {
 namespace {
-
-const KernelTemplate kJoin("gemm/split_k.metal", "matmul_join");
 
 constexpr int64_t kLimit = INT32_MAX;  // of a size or a stride within one matrix
 
@@ -47,9 +48,9 @@ struct Matrices {
             static_cast<uint32_t>(column_stride)};
   }
 
-  bool is_whole_vectors(int64_t elements) const { return elements * tensor.element_size() % 16 == 0; }
-  bool is_wide() const {
-    return is_aligned(tensor, 16) && is_whole_vectors(batch_stride) &&
+  bool is_whole_vectors(int64_t elements) const { return elements * tensor.element_size() % kWidestAccess == 0; }
+  bool has_aligned_lines() const {
+    return is_aligned(tensor, kWidestAccess) && is_whole_vectors(batch_stride) &&
            (is_row_major() ? is_whole_vectors(row_stride) && is_whole_vectors(columns)
                            : is_whole_vectors(column_stride) && is_whole_vectors(rows));
   }
@@ -65,6 +66,7 @@ struct Product {
   Matrices a, b, c, addend;
   int64_t batch;
   Precision precision = Precision::Highest;
+  Activation activation = Activation::None;
 
   // (a x b)' = b' x a'
   void transpose() {
@@ -72,7 +74,7 @@ struct Product {
     for (Matrices* matrices : {&a, &b, &c, &addend}) matrices->transpose();
   }
 
-  // Kernels write along rows, and those for vectors take them on the left.
+  // Kernels write along rows, and GEMV takes its vector on the left.
   void orient() {
     if (c.columns > 1 ? c.column_stride != 1 : c.row_stride == 1) transpose();
   }
@@ -81,44 +83,65 @@ struct Product {
     return {.dtype = a.tensor.scalar_type(),
             .result = c.tensor.scalar_type(),
             .precision = precision,
-            .shape = {batch, c.rows, c.columns, a.columns, !a.is_wide() || !b.is_wide()},
-            .a = {a.is_row_major(), a.is_wide()},
-            .b = {b.is_row_major(), b.is_wide()}};
+            .activation = activation,
+            .shape = {.batch = batch, .m = c.rows, .n = c.columns, .k = a.columns},
+            .a = {.row_major = a.is_row_major(), .aligned = a.has_aligned_lines()},
+            .b = {.row_major = b.is_row_major(), .aligned = b.has_aligned_lines()}};
   }
+};
+
+// An AddendParams, for a dtype that is known only at run time.
+class AddendBytes {
+ public:
+  AddendBytes(MatrixStrides strides, const Scalar& alpha, const Scalar& beta, ScalarType sum_dtype) {
+    const size_t scalar_size = c10::elementSize(sum_dtype);
+    append(&strides, sizeof strides);
+    append(ScalarBytes(alpha, sum_dtype).data(), scalar_size);
+    append(ScalarBytes(beta, sum_dtype).data(), scalar_size);
+  }
+
+  Operand operand() const {
+    constexpr int64_t kAlignment = alignof(MatrixStrides);
+    return bytes(bytes_.data(), ceil_div(size_, kAlignment) * kAlignment);
+  }
+
+ private:
+  void append(const void* data, size_t size) {
+    std::memcpy(bytes_.data() + size_, data, size);
+    size_ += static_cast<int64_t>(size);
+  }
+
+  std::array<std::byte, sizeof(AddendParams<c10::complex<double>>)> bytes_{};
+  int64_t size_ = 0;
 };
 
 void run_plan(const Product& product, const MatmulProblem& problem, const MatmulPlan& plan, const Scalar& alpha,
               const Scalar& beta) {
-  const ProductShape& shape = problem.shape;
+  const GemmShape& shape = problem.shape;
   const ScalarType sum_dtype = at::toOpMathType(problem.dtype);
-  const ScalarBytes alpha_bytes(shape.k > 0 ? alpha : 0, sum_dtype);
-  const ScalarBytes beta_bytes(beta, sum_dtype);
-  const auto factor = [&](const ScalarBytes& value) { return bytes(value.data(), c10::elementSize(sum_dtype)); };
-  const MatmulParams params{.a = product.a.strides(),
-                            .b = product.b.strides(),
-                            .c = product.c.strides(),
-                            .addend = product.addend.strides(),
+  const AddendBytes epilogue(product.addend.strides(), shape.k > 0 ? alpha : 0, beta, sum_dtype);
+  const MatmulParams params{.c = product.c.strides(),
                             .m = static_cast<uint32_t>(shape.m),
                             .n = static_cast<uint32_t>(shape.n),
                             .k = static_cast<uint32_t>(shape.k),
                             .splits = static_cast<uint32_t>(plan.split.count),
-                            .k_per_split = static_cast<uint32_t>(plan.split.terms)};
-  const Grid grid = threadgroups({plan.tiles, shape.batch * plan.split.count}, {plan.threads});
-  if (plan.split.count == 1) {
-    launch(*plan.kernel, grid, writes(product.c.tensor), reads(product.a.tensor), reads(product.b.tensor),
-           reads(product.addend.tensor), params, factor(alpha_bytes), factor(beta_bytes));
-    return;
-  }
+                            .k_per_split = static_cast<uint32_t>(plan.split.k_per_split)};
+  const auto multiply = [&](const Tensor& c, const MatmulParams& c_params, const Operand& addend,
+                            const AddendBytes& addend_params) {
+    launch(*plan.kernel, threadgroups({plan.tiles, shape.batch * plan.split.count}, {plan.threads}), writes(c),
+           reads(product.a.tensor), reads(product.b.tensor), addend, c_params, product.a.strides(), product.b.strides(),
+           addend_params.operand());
+  };
+  if (plan.split.count == 1) return multiply(product.c.tensor, params, reads(product.addend.tensor), epilogue);
 
   const int64_t size = shape.m * shape.n;
   const Tensor partials =
       at::empty({shape.batch * plan.split.count * size}, product.c.tensor.options().dtype(sum_dtype));
   MatmulParams partial_params = params;
-  partial_params.c = {static_cast<uint64_t>(size), params.n, 1};
-  launch(*plan.kernel, grid, writes(partials), reads(product.a.tensor), reads(product.b.tensor), Span{}, partial_params,
-         factor(ScalarBytes(1, sum_dtype)), factor(beta_bytes));
-  launch(kJoin(problem.result), threads({shape.n, shape.m, shape.batch}), writes(product.c.tensor), reads(partials),
-         reads(product.addend.tensor), params, factor(alpha_bytes), factor(beta_bytes));
+  partial_params.c = {.batch = static_cast<uint64_t>(size), .row = params.n, .column = 1};
+  multiply(partials, partial_params, Span{}, AddendBytes({}, 1, 0, sum_dtype));
+  launch(split_k_reduction(problem), threads({shape.n, shape.m, shape.batch}), writes(product.c.tensor),
+         reads(partials), reads(product.addend.tensor), params, epilogue.operand());
 }
 
 void run(const Product& product, const Scalar& alpha, const Scalar& beta) {
@@ -152,14 +175,14 @@ void check_inputs(const char* op, ScalarType dtype, const Tensor& a, const Tenso
 }  // namespace
 
 void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend,
-            const Scalar& alpha, const Scalar& beta, Precision precision) {
+            const Scalar& alpha, const Scalar& beta, Precision precision, Activation activation) {
   check_inputs(op, out.scalar_type(), a, b, addend);
   at::assert_no_internal_overlap(out);
   if (out.numel() == 0) return;
   const int64_t m = out.size(-2);
   const int64_t n = out.size(-1);
 
-  Product product{operand(a), operand(b), Matrices(out), {}, out.dim() == 3 ? out.size(0) : 1, precision};
+  Product product{operand(a), operand(b), Matrices(out), {}, out.dim() == 3 ? out.size(0) : 1, precision, activation};
   bool in_place = product.c.is_usable() && !out.is_conj() && !overlaps(out, a) && !overlaps(out, b);
   if (addend.defined() && !beta.equal(0)) {
     product.addend = Matrices(addend.is_conj() ? addend.resolve_conj() : addend, m, n);

@@ -1,14 +1,18 @@
 // The engine behind every matrix product.
 #pragma once
 
-#include "backend/engines/gemm/tiling.h"
+#include "backend/engines/gemm/precision.h"
 
 namespace ingot {
 
-// out = alpha * (a x b) + beta * addend, for matrices or for batches of them. The shapes have been checked. The addend
-// may be undefined, broadcasts, and is not read when beta is 0.
+// A functor of kernels/functors/activation.h, for a kernel's epilogue.
+enum class Activation : uint8_t { None, Relu, Gelu };
+
+// out = activation(alpha * (a x b) + beta * addend), for matrices or for batches of them. The shapes have been checked.
+// The addend may be undefined, broadcasts, and is not read when beta is 0.
 void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend = {},
-            const Scalar& alpha = 1, const Scalar& beta = 0, Precision precision = Precision::Highest);
+            const Scalar& alpha = 1, const Scalar& beta = 0, Precision precision = Precision::Highest,
+            Activation activation = Activation::None);
 
 // alpha * (a x b) in the dtype that it is summed in: float, for halves. The shapes have been checked.
 Tensor unrounded_product(const char* op, const Tensor& a, const Tensor& b, const Scalar& alpha);

@@ -5,91 +5,125 @@
 #include <algorithm>
 
 #include "backend/launch/teams.h"
+#include "backend/launch/template_type.h"
+#include "backend/tuning/profile.h"
+#include "kernels/gemm/geometry.h"
 
 namespace ingot {
 namespace {
 
 const KernelTemplate kTiled("gemm/tiled.metal", "matmul_tiled");
-const KernelTemplate kVectorColumns("gemm/vector.metal", "matmul_vector_columns");
-const KernelTemplate kVectorRows("gemm/vector.metal", "matmul_vector_rows");
+const KernelTemplate kGemvColumnMajor("gemm/gemv.metal", "gemv_column_major");
+const KernelTemplate kGemvRowMajor("gemm/gemv.metal", "gemv_row_major");
 const KernelTemplate kDirect("gemm/direct.metal", "matmul_direct");
+const KernelTemplate kReduceSplits("gemm/split_k.metal", "matmul_reduce_splits");
 
-constexpr int64_t kMaxVectorRows = 4;
+constexpr int64_t kMaxGemvRows = 4;
 
-int64_t width(const MatmulProblem& problem, OperandLayout operand) {
-  return operand.wide ? kWidestAccess / static_cast<int64_t>(c10::elementSize(problem.dtype)) : 1;
+TemplateType epilogue(ScalarType dtype, Activation activation) {
+  constexpr std::array kFunctors{"Identity", "Relu", "Gelu"};
+  return TemplateType("Epilogue", TemplateType("ScaledAddend", dtype), kFunctors.at(static_cast<size_t>(activation)));
 }
 
-ScalarType written(const MatmulProblem& problem, Split split) {
+// Under split-K, the cast and the activation are left to the reduction.
+ScalarType written_dtype(const MatmulProblem& problem, SplitK split) {
   return split.count > 1 ? at::toOpMathType(problem.dtype) : problem.result;
 }
 
-// A plan without its kernel.
-MatmulPlan untiled(const ProductShape& shape, int64_t rows, int64_t columns, int64_t threads, int64_t least_terms) {
-  const int64_t tiles = ceil_div(shape.m, rows) * ceil_div(shape.n, columns);
-  return {nullptr, tiles, threads, split_to_fill(tiles * shape.batch, shape.k, least_terms)};
+TemplateType first_epilogue(const MatmulProblem& problem, SplitK split) {
+  return epilogue(problem.dtype, split.count > 1 ? Activation::None : problem.activation);
+}
+
+// The template arguments that the direct and GEMV kernels begin with.
+struct UntiledBlock {
+  int64_t bm, bn, threads;
+};
+
+MatmulPlan untiled(const KernelTemplate& kernel, const MatmulProblem& problem, UntiledBlock block,
+                   int64_t min_k_per_split, const auto&... arguments) {
+  const GemmShape& shape = problem.shape;
+  const int64_t tiles = ceil_div(shape.m, block.bm) * ceil_div(shape.n, block.bn);
+  const SplitK split = split_k_to_fill(shape.k, tiles * shape.batch, min_k_per_split);
+  const TemplateType loader("StridedLoader", problem.dtype);
+  return {.kernel = &instantiate(kernel, written_dtype(problem, split), loader, loader, first_epilogue(problem, split),
+                                 block.bm, block.bn, block.threads, arguments...),
+          .tiles = tiles,
+          .threads = block.threads,
+          .split = split};
 }
 
 MatmulPlan direct(const MatmulProblem& problem) {
-  struct Block {
-    int64_t rows, columns, terms;
-  };
-  const int64_t m = problem.shape.m;
-  const auto [rows, columns, terms] = m == 1 ? Block{1, 1, 16} : m <= 8 ? Block{8, 1, 8} : Block{16, 2, 4};
-  MatmulPlan plan = untiled(problem.shape, rows, columns * simd_width(), simd_width(), 256);
-  plan.kernel = &kDirect(problem.dtype, written(problem, plan.split), simd_width(), rows, columns, terms);
-  return plan;
+  const DeviceProfile::Gemm::Direct& profile = current_profile().gemm.direct_kernel;
+  const auto* fitting = std::ranges::find_if(profile.blocks, [&](auto block) { return problem.shape.m <= block.tm; });
+  const DirectBlock block = fitting != profile.blocks.end() ? *fitting : profile.blocks.back();
+  return untiled(kDirect, problem, {.bm = block.tm, .bn = block.tn * simd_width(), .threads = simd_width()},
+                 profile.min_split_k, block.bk);
 }
 
-// A row times a tall, narrow matrix makes few threadgroups, so each needs the threads to ask for all its terms at once.
-int64_t vector_threads(const MatmulProblem& problem) {
-  constexpr int64_t kBytesPerThread = 32;  // of threadgroup memory
-  const ProductShape& shape = problem.shape;
+// A row times a tall, narrow matrix makes few threadgroups, so each needs enough threads to issue all its loads at
+// once.
+int64_t gemv_threads(const MatmulProblem& problem, const DeviceProfile::Gemm::Gemv& profile, int64_t width) {
+  const GemmShape& shape = problem.shape;
   const DeviceProperties& device = current_properties();
-  const bool is_tall = problem.b.row_major && shape.m == 1 && shape.k > 1024 && shape.batch * shape.n <= 2048;
-  const bool is_roomy =
-      device.max_threads_per_threadgroup >= 1024 && device.target.threadgroup_bytes >= 1024 * kBytesPerThread;
-  return is_tall && is_roomy ? 1024 : std::min<int64_t>(device.max_threads_per_threadgroup, 256);
-}
-
-MatmulPlan by_vectors(const MatmulProblem& problem) {
-  constexpr int64_t kMinTerms = 4096;
-  const int64_t rows = problem.shape.m == 1 ? 1 : kMaxVectorRows;
-  const int64_t threads = vector_threads(problem);
-  const int64_t b_width = std::min<int64_t>(width(problem, problem.b), 8);
-  if (problem.b.row_major) {
-    // Narrow strips make enough threadgroups out of a small matrix.
-    const int64_t across = (problem.shape.n > 4096 ? 32 : 16) / std::max<int64_t>(b_width, 2);
-    MatmulPlan plan = untiled(problem.shape, rows, across * b_width, threads, kMinTerms);
-    plan.kernel = &kVectorRows(problem.dtype, written(problem, plan.split), rows, b_width, across, threads);
-    return plan;
+  const bool is_tall = problem.b.row_major && shape.m == 1 && shape.k >= profile.tall_min_k &&
+                       shape.batch * shape.n <= profile.tall_max_n;
+  if (is_tall && profile.tall_threads <= device.max_threads_per_threadgroup &&
+      gemv_partial_sums(profile.tall_threads, width) * c10::elementSize(at::toOpMathType(problem.dtype)) <=
+          device.target.threadgroup_bytes) {
+    return profile.tall_threads;
   }
-  const int64_t lanes = std::min<int64_t>(simd_width(), problem.shape.k > 16 * b_width ? 32 : 8);
-  const int64_t a_width = problem.a.row_major && problem.a.wide ? b_width : 1;
-  MatmulPlan plan = untiled(problem.shape, rows, threads / lanes, threads, kMinTerms);
-  plan.kernel = &kVectorColumns(problem.dtype, written(problem, plan.split), rows, b_width, a_width, lanes, threads);
-  return plan;
+  return std::min<int64_t>(device.max_threads_per_threadgroup, profile.threads);
 }
 
-MatmulPlan by_tiles(const MatmulProblem& problem, const TilePlan& plan) {
-  const Tiling& tiling = *plan.tiling;
-  Kernel& kernel = kTiled(tiling.type.c_str(), problem.dtype, written(problem, plan.split), problem.a.row_major,
-                          problem.b.row_major, problem.a.wide, problem.b.wide);
-  return {&kernel, plan.tiles(problem.shape), tiling.threads, plan.split};
+MatmulPlan gemv(const MatmulProblem& problem) {
+  constexpr int64_t kMaxWidth = 8;
+  const DeviceProfile::Gemm::Gemv& profile = current_profile().gemm.gemv;
+  const auto element_bytes = static_cast<int64_t>(c10::elementSize(problem.dtype));
+  const int64_t width = problem.b.aligned ? std::min(kWidestAccess / element_bytes, kMaxWidth) : 1;
+  const int64_t bm = problem.shape.m == 1 ? 1 : kMaxGemvRows;
+  const int64_t threads = gemv_threads(problem, profile, width);
+  if (problem.b.row_major) {
+    // Few columns make enough threadgroups out of a small matrix. With scalar loads it takes half as many.
+    const int64_t columns = problem.shape.n > profile.max_n_for_few ? profile.columns : profile.few_columns;
+    const UntiledBlock block{.bm = bm, .bn = width == 1 ? columns / 2 : columns, .threads = threads};
+    return untiled(kGemvRowMajor, problem, block, profile.min_split_k, width);
+  }
+  const bool is_short = problem.shape.k <= profile.max_loads_for_few_lanes * width;
+  const int64_t lanes = std::min(simd_width(), is_short ? profile.few_lanes : profile.lanes);
+  const int64_t a_width = problem.a.row_major && problem.a.aligned ? width : 1;
+  return untiled(kGemvColumnMajor, problem, {.bm = bm, .bn = threads / lanes, .threads = threads}, profile.min_split_k,
+                 width, a_width);
+}
+
+MatmulPlan tiled(const MatmulProblem& problem, const TileChoice& choice) {
+  const auto loader = [&](OperandLayout layout) {
+    return TemplateType("DenseLoader", problem.dtype, layout.row_major, layout.aligned);
+  };
+  return {.kernel = &instantiate(kTiled, choice.config->type.c_str(), written_dtype(problem, choice.split),
+                                 loader(problem.a), loader(problem.b), first_epilogue(problem, choice.split)),
+          .tiles = choice.tiles(problem.shape),
+          .threads = choice.config->threads,
+          .split = choice.split};
 }
 
 }  // namespace
 
 MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(const MatmulPlan&)> trial) {
-  if (prefers_direct_products()) return direct(problem);
-  if (problem.shape.m <= kMaxVectorRows) return by_vectors(problem);
-  const TiledProduct product{.kernel = "matmul",
-                             .dtype = problem.dtype,
-                             .precision = problem.precision,
-                             .shape = problem.shape,
-                             .most_splits = 256,
-                             .layout = {problem.a.row_major, problem.a.wide, problem.b.row_major, problem.b.wide}};
-  return by_tiles(problem, plan_tiles(product, [&](const TilePlan& plan) { trial(by_tiles(problem, plan)); }));
+  const DeviceProfile::Gemm& profile = current_profile().gemm;
+  if (profile.direct) return direct(problem);
+  if (problem.shape.m <= kMaxGemvRows) return gemv(problem);
+  const TiledGemm gemm{.kernel = "matmul",
+                       .dtype = problem.dtype,
+                       .precision = problem.precision,
+                       .shape = problem.shape,
+                       .unaligned = !problem.a.aligned || !problem.b.aligned,
+                       .max_splits = profile.split_k.max_splits,
+                       .variant = {problem.a.row_major, problem.a.aligned, problem.b.row_major, problem.b.aligned}};
+  return tiled(problem, select_tiles(gemm, [&](const TileChoice& choice) { trial(tiled(problem, choice)); }));
+}
+
+Kernel& split_k_reduction(const MatmulProblem& problem) {
+  return instantiate(kReduceSplits, problem.result, epilogue(problem.dtype, problem.activation));
 }
 
 }  // namespace ingot

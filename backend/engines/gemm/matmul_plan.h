@@ -1,20 +1,22 @@
-// Chooses the matmul kernel.
+// Chooses the matmul kernel, and fills its loader and epilogue slots.
 #pragma once
 
-#include "backend/engines/gemm/tile_plan.h"
+#include "backend/engines/gemm/matmul.h"
+#include "backend/engines/gemm/tile_selection.h"
 
 namespace ingot {
 
 struct OperandLayout {
   bool row_major;
-  bool wide;  // every line starts on a multiple of 16 bytes and is whole multiples long
+  bool aligned;  // every line starts on a multiple of 16 bytes and is whole multiples long
 };
 
 struct MatmulProblem {
   ScalarType dtype;
   ScalarType result;  // the same, or the dtype that it sums in
   Precision precision;
-  ProductShape shape;
+  Activation activation;
+  GemmShape shape;
   OperandLayout a, b;
 };
 
@@ -22,10 +24,13 @@ struct MatmulPlan {
   Kernel* kernel;
   int64_t tiles;  // in one matrix of the result
   int64_t threads;
-  Split split;  // into more than 1: the kernel writes partial products, in the dtype that it sums in
+  SplitK split;  // into more than 1: the kernel writes partial products, in the dtype that it sums in
 };
 
-// See plan_tiles for `trial`.
+// See select_tiles for `trial`.
 MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(const MatmulPlan&)> trial);
+
+// The kernel that adds up partial products and applies the epilogue.
+Kernel& split_k_reduction(const MatmulProblem& problem);
 
 }  // namespace ingot

@@ -118,9 +118,10 @@ BatchLayout layout_of(const Tensor& batch) {
 // A panel's work is its height times the square of its width, which these steps keep about the same.
 int64_t panel_width(int64_t rows) {
   if (rows <= kSmallSide) return kSmallSide;
-  if (rows <= 512) return 32;
-  if (rows <= 2048) return 16;
-  return rows <= 16384 ? 8 : 0;
+  const DeviceProfile::Linalg& limits = current_profile().linalg;
+  if (rows <= limits.max_rows_for_panel_of_32) return 32;
+  if (rows <= limits.max_rows_for_panel_of_16) return 16;
+  return rows <= limits.max_rows_for_panel_of_8 ? 8 : 0;
 }
 
 uint32_t panel_team_size(int64_t teams, int64_t rows) {

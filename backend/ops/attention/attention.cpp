@@ -32,7 +32,7 @@ const char* obstacle(const Tensor& query, const Tensor& key, const Tensor& value
     const c10::SymIntArrayRef sizes = input->sym_sizes();
     if (input->sym_numel() == 0) return "query, key and value must not be empty";
     if (sizes[0] != query.sym_size(0)) return "query, key and value must have one batch size";
-    if (sizes[3] > kWidestHead) return "the head size must be at most 256";
+    if (sizes[3] > kMaxHeadDim) return "the head size must be at most 256";
     if (!sizes[2].is_symbolic() && sizes[2] > kLongest) return "a sequence must be shorter than 2^31";
   }
   const c10::SymIntArrayRef q = query.sym_sizes();

@@ -2,7 +2,6 @@
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/OpMathType.h>
-#include <ATen/ops/gelu.h>
 
 #include "backend/engines/gemm/matmul.h"
 #include "backend/op.h"
@@ -17,8 +16,8 @@ void check_broadcasts(const char* op, const Tensor& addend, const Tensor& out) {
 
 // Only these ops follow the setting of precision. Factorizations, which share the engine, stay in true float.
 void multiply(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend = {},
-              const Scalar& alpha = 1, const Scalar& beta = 0) {
-  matmul(op, out, a, b, addend, alpha, beta, matmul_precision(out.scalar_type()));
+              const Scalar& alpha = 1, const Scalar& beta = 0, Activation activation = Activation::None) {
+  matmul(op, out, a, b, addend, alpha, beta, matmul_precision(out.scalar_type()), activation);
 }
 
 Tensor inner_product(const char* op, const Tensor& a, const Tensor& b) {
@@ -30,8 +29,8 @@ Tensor inner_product(const char* op, const Tensor& a, const Tensor& b) {
   TORCH_CHECK(a.numel() == b.numel(), op, ": inconsistent tensor size, the vectors have ", a.numel(), " and ",
               b.numel(), " elements");
   check_dtype(op, a.scalar_type(), kNumbers);
-  const ScalarType wide = at::toOpMathType(a.scalar_type());
-  return a.to(wide).mul(b).sum(wide).to(a.scalar_type());
+  const ScalarType sum_dtype = at::toOpMathType(a.scalar_type());
+  return a.to(sum_dtype).mul(b).sum(sum_dtype).to(a.scalar_type());
 }
 
 }  // namespace
@@ -53,9 +52,8 @@ INGOT_IMPL(addmm, out)(const Tensor& self, const Tensor& mat1, const Tensor& mat
 INGOT_IMPL(_addmm_activation, out)(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
                                    const Scalar& alpha, bool use_gelu, const Tensor& out) {
   check_broadcasts("addmm", self, out);
-  multiply("addmm", out, mat1, mat2, self, alpha, beta);
-  Tensor result = out;
-  use_gelu ? at::gelu_(result) : result.relu_();
+  check_dtype("_addmm_activation", out.scalar_type(), use_gelu ? kFloats : kReals);
+  multiply("addmm", out, mat1, mat2, self, alpha, beta, use_gelu ? Activation::Gelu : Activation::Relu);
 }
 
 INGOT_IMPL(baddbmm, out)(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,

@@ -1,0 +1,27 @@
+// The tiles that the current device can run: its profile's shapes, fitted to its matrices and threadgroup memory.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/engines/gemm/precision.h"
+#include "backend/launch/launch.h"
+
+namespace ingot {
+
+struct TileCost;
+
+struct TileConfig {
+  std::string type;  // the main loop in Metal, such as "PlainTiles<float, 128, 128, 8, 16, 16>"
+  int64_t bm, bn, threads;
+  bool takes_unaligned;
+  const TileCost* cost;
+};
+
+// At least one of them takes unaligned operands. They are never freed, so a type can be a template argument.
+const std::vector<TileConfig>& tile_configs(ScalarType dtype, Precision precision);
+
+// The largest cooperative matrices that multiply this dtype and sum in float, or null.
+const MatrixShape* best_matrix_shape(ScalarType dtype);
+
+}  // namespace ingot

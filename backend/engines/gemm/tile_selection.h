@@ -1,0 +1,37 @@
+// Chooses the tile and the split-K of a tiled GEMM, for matmul and for convolution.
+#pragma once
+
+#include <c10/util/FunctionRef.h>
+
+#include "backend/engines/gemm/split_k.h"
+#include "backend/engines/gemm/tile_config.h"
+
+namespace ingot {
+
+// `batch` products of m x k by k x n.
+struct GemmShape {
+  int64_t batch, m, n, k;
+};
+
+struct TiledGemm {
+  const char* kernel;
+  ScalarType dtype;
+  Precision precision;
+  GemmShape shape;
+  bool unaligned;  // whether an operand's lines are not whole, aligned packs
+  int64_t max_splits;
+  std::array<int64_t, 4> variant;  // whatever else changes the kernel's speed, for the autotuner's key
+};
+
+struct TileChoice {
+  const TileConfig* config;
+  SplitK split;
+
+  int64_t tiles(const GemmShape& shape) const { return ceil_div(shape.m, config->bm) * ceil_div(shape.n, config->bn); }
+  std::string name() const { return config->type + " " + std::to_string(split.count); }
+};
+
+// By a cost model, or by autotuning among the model's best. `trial` launches the GEMM, and must be safe to repeat.
+TileChoice select_tiles(const TiledGemm& gemm, c10::function_ref<void(const TileChoice&)> trial);
+
+}  // namespace ingot

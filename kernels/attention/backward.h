@@ -1,0 +1,19 @@
+// What the kernels of the backward pass share.
+#pragma once
+
+#include "kernels/attention/matrix_blocks.h"
+#include "kernels/attention/plain_blocks.h"
+
+// These are more than push constants hold, so the kernels copy `params` rather than fetch it again in every step.
+#define BACKWARD_PARAMETERS                                                                                           \
+  device const T *grad_out, device const T *query, device const T *key, device const T *value,                        \
+      device const Mask *mask, constant AttentionParams &params, constant GradientStrides &g,                         \
+      constant DropoutParams &dropout, constant RandomSequence &random, uint3 group [[threadgroup_position_in_grid]], \
+      uint3 groups [[threadgroups_per_grid]], uint thread_index [[thread_index_in_threadgroup]]
+
+// The gradient of a probability, from that of the weight which dropout made of it.
+template <bool Drops, typename Kept>
+float through_dropout(float grad, threadgroup const Kept& kept, uint query, uint key, constant DropoutParams& dropout) {
+  if constexpr (Drops) return kept.keeps(query, key) ? grad * dropout.scale : 0.0f;
+  return grad;
+}

@@ -1,0 +1,109 @@
+// GEMV, and matmul where `a` has only a few rows, as in decoding. It is bound by reading `b`, once and `Width` elements
+// at a time, while `a` stays in the cache. The epilogue's inputs are prefetched, so that their latency overlaps that.
+#include "kernels/common/read_ahead.h"
+#include "kernels/common/team.h"
+#include "kernels/gemm/common.h"
+#include "kernels/gemm/geometry.h"
+
+// For a column-major `b`. The threads that share a column are at most a simdgroup. `AWidth` is `Width` or 1.
+template <typename Out, typename A, typename B, typename Epilogue, uint BM, uint BN, uint Threads, uint Width,
+          uint AWidth>
+kernel void gemv_column_major(MATMUL_PARAMETERS) {
+  using Sum = opmath_t<typename A::Element>;
+  constexpr uint kLanes = Threads / BN;
+  const WorkTile<BM, BN> tile(group, p);
+  const A a(a_data, a_params, tile.batch);
+  const B b(b_data, b_params, tile.batch);
+  const uint column = tile.column + thread_index / kLanes;
+  const auto top = b.at(0, min(column, p.n - 1));
+
+  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
+  decltype(writer.template prefetch<1>(0, 0)) prefetched[BM];
+#pragma unroll
+  for (uint i = 0; i < BM; ++i) prefetched[i] = writer.template prefetch<1>(tile.row + i, column);
+
+  Sum sums[BM] = {};
+  const auto load = [&](uint k) { return b.template load_adjacent<Width>(top, k); };
+  read_ahead<4>(tile.k_begin + thread_index % kLanes * Width, tile.k_end, kLanes * Width, load,
+                [&](auto right, uint k) {
+#pragma unroll
+                  for (uint i = 0; i < BM; ++i) {
+#pragma unroll
+                    for (uint j = 0; j < Width; j += AWidth) {
+                      const auto left = a.template load_adjacent<AWidth>(a.at(min(tile.row + i, p.m - 1), k + j), 0);
+#pragma unroll
+                      for (uint t = 0; t < AWidth; ++t) sums[i] += cast<Sum>(left.v[t]) * cast<Sum>(right.v[j + t]);
+                    }
+                  }
+                });
+
+#pragma unroll
+  for (uint i = 0; i < BM; ++i) {
+    const Sum total = lanes_reduce(sums[i], kLanes, [](Sum x, Sum y) { return Sum(x + y); });
+    if (thread_index % kLanes == 0) writer.write(tile.row + i, column, Pack<Sum, 1>{total}, prefetched[i]);
+  }
+}
+
+// For a row-major `b`, of which the threadgroup reads BN columns of several rows at a time.
+template <typename Out, typename A, typename B, typename Epilogue, uint BM, uint BN, uint Threads, uint Width>
+kernel void gemv_row_major(MATMUL_PARAMETERS) {
+  using Sum = opmath_t<typename A::Element>;
+  constexpr uint kThreadsN = BN / Width;
+  constexpr uint kThreadsK = Threads / kThreadsN;
+  constexpr uint kUnroll = BM == 1 ? 8 : 4;
+  threadgroup Sum partials[gemv_partial_sums(Threads, Width) / BN][BN];
+  const WorkTile<BM, BN> tile(group, p);
+  const A a(a_data, a_params, tile.batch);
+  const B b(b_data, b_params, tile.batch);
+  const uint own = thread_index % kThreadsN * Width;
+
+  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
+  decltype(writer.template prefetch<1>(0, 0)) prefetched[BM];
+#pragma unroll
+  for (uint i = 0; i < BM; ++i)
+    prefetched[i] = writer.template prefetch<1>(tile.row + i, tile.column + thread_index % BN);
+
+  Sum sums[BM][Width] = {};
+  const uint column = min(tile.column + own, p.n - Width);
+  // A remainder loop would pay a memory latency for each row, so the last iteration clamps its loads and skips their
+  // products. Multiplying them by zero would turn an infinity into NaN.
+  for (uint first = tile.k_begin + thread_index / kThreadsN; first < tile.k_end; first += kUnroll * kThreadsK) {
+    Pack<typename B::Element, Width> right[kUnroll];
+    typename A::Element left[kUnroll][BM];
+#pragma unroll
+    for (uint n = 0; n < kUnroll; ++n) {
+      const uint k = min(first + n * kThreadsK, tile.k_end - 1);
+      right[n] = b.template load_adjacent<Width>(b.at(k, 0), column);
+#pragma unroll
+      for (uint i = 0; i < BM; ++i) left[n][i] = a.load(a.at(min(tile.row + i, p.m - 1), k), 0, 0);
+    }
+#pragma unroll
+    for (uint n = 0; n < kUnroll; ++n) {
+      const bool exists = first + n * kThreadsK < tile.k_end;
+#pragma unroll
+      for (uint at = 0; at < BM * Width; ++at) {
+        thread Sum& sum = sums[at / Width][at % Width];
+        sum = exists ? Sum(sum + cast<Sum>(left[n][at / Width]) * cast<Sum>(right[n].v[at % Width])) : sum;
+      }
+    }
+  }
+
+  // Reducing within each simdgroup first leaves few partial sums to add serially.
+  const uint span = max(simd_width(), kThreadsN);
+#pragma unroll
+  for (uint i = 0; i < BM; ++i) {
+#pragma unroll
+    for (uint j = 0; j < Width; ++j) {
+      const Sum sum = lanes_reduce<kThreadsN>(sums[i][j], span, [](Sum x, Sum y) { return Sum(x + y); });
+      if (thread_index % span < kThreadsN) partials[thread_index / span][own + j] = sum;
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    if (thread_index < BN) {
+      Pack<Sum, 1> total = {};
+#pragma unroll 16
+      for (uint n = 0; n < Threads / span; ++n) total.v[0] += Sum(partials[n][thread_index]);
+      writer.write(tile.row + i, tile.column + thread_index, total, prefetched[i]);
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+  }
+}

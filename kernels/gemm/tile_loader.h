@@ -1,0 +1,79 @@
+// What the main loop of a tiled GEMM asks of its operands. Matmul and convolution share the main loops, and differ only
+// in their loaders and in what they do with the sums:
+//
+//   using Tiles = SimdgroupTiles<...>;  // or PlainTiles
+//   threadgroup typename Tiles::template Memory<LoaderA, LoaderB> memory;
+//   Tiles::multiply(memory, a, b, steps, thread_index, origin, [&](auto fragment) { ... });
+//
+// `a` and `b` derive from TileLoader. In each of `steps` steps, at least 1, they fetch BK of k: with `load_first()` in
+// the first step and `load_next()` in the others. Past the end of k both must give zeros, since zero times a stray
+// infinity would be NaN. Past the end of m or n they may give anything, as the caller drops those sums. A fragment
+// (fragment.h) is up to 8 columns wide, and counts from `origin`, the tile's first column and row.
+#pragma once
+
+#include "kernels/common/numeric.h"
+
+constexpr uint common_divisor(uint a, uint b) {
+  return b == 0 ? a : common_divisor(b, a % b);
+}
+
+// Packs travel as whole words, so that the compiler has no reason to unpack them.
+template <typename T, uint Width, typename Word = select_t<sizeof(T) * Width % 4 == 0, uint, T>>
+using BitsOf = Pack<Word, sizeof(T) * Width / sizeof(Word)>;
+
+inline uint k_steps(uint k, uint bk) {
+  return max(ceil_div(k, bk), 1U);
+}
+
+// One thread's part of a tile, prefetched into registers while the previous tile is multiplied. The tile is `Extent`
+// rows of `a` or columns of `b`, by BK. A line of it is contiguous in device memory, and runs along k if `KMajor`. It
+// moves in packs of `Width` elements.
+template <typename T, uint Extent, uint BK, uint Threads, uint Width, bool KMajor>
+struct TileLoader {
+  using Element = T;
+  static constexpr bool kKMajor = KMajor;
+  static constexpr uint kBK = BK;
+  static constexpr uint kWidth = Width;
+  static constexpr uint kLines = KMajor ? Extent : BK;
+  static constexpr uint kPacksPerLine = (KMajor ? BK : Extent) / Width;
+  // In one pass the threads cover kThreadsPerLine packs of kLinesPerPass lines, which is a multiple of 8.
+  static constexpr uint kThreadsPerLine = common_divisor(kPacksPerLine, Threads / 8);
+  static constexpr uint kLinesPerPass = Threads / kThreadsPerLine;
+  static constexpr uint kPassesPerLine = kPacksPerLine / kThreadsPerLine;
+  static constexpr uint kPacks = (kLines + kLinesPerPass - 1) / kLinesPerPass * kPassesPerLine;
+  static constexpr bool kHasSurplus = kLines % kLinesPerPass != 0;
+  static_assert(Threads % 8 == 0);
+  using Bits = BitsOf<T, Width>;
+
+  Bits packs[kPacks];
+  uint thread_index;
+
+  // Where pack i begins: along m or n, and along k. Threads past the last line repeat it.
+  uint mn(uint i) const { return KMajor ? line(i) : offset(i); }
+  uint k(uint i) const { return KMajor ? offset(i) : line(i); }
+  uint line(uint i) const { return kHasSurplus ? min(own_line(i), kLines - 1) : own_line(i); }
+  uint offset(uint i) const { return (thread_index % kThreadsPerLine + i % kPassesPerLine * kThreadsPerLine) * Width; }
+
+  uint own_line(uint i) const {
+    uint first = thread_index / kThreadsPerLine;
+    // A swizzle: eight lanes store two lines of 64 bytes, which have no bank conflict if they are four lines apart.
+    if (kThreadsPerLine == 4 && sizeof(Bits) == 16) first = (first & ~5U) | (first & 1) << 2 | (first & 4) >> 2;
+    return first + i / kPassesPerLine * kLinesPerPass;
+  }
+
+  // Calls `use(line, offset, bits)`.
+  template <typename Use>
+  void for_each(Use use) const {
+#pragma unroll
+    for (uint i = 0; i < kPacks; ++i) {
+      if (!kHasSurplus || own_line(i) < kLines) use(own_line(i), offset(i), packs[i]);
+    }
+  }
+};
+
+// Views threadgroup memory as a vector. A cast written in place would keep the alignment of one element, and the
+// compiler would split the access.
+template <typename Vector, typename T>
+threadgroup Vector& vector_at(const T* first) {
+  return *(threadgroup Vector*)first;
+}
