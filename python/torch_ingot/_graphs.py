@@ -2,13 +2,11 @@
 
 import functools
 import os
-import weakref
-from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from torch_ingot import _C
+from torch_ingot import _C, compat
+from torch_ingot._graph_checks import OptimizerChecks
 from torch_ingot._memory import empty_cache
 from torch_ingot._streams import Stream, StreamContext
 
@@ -27,16 +25,6 @@ def is_current_stream_capturing() -> bool:
     return _C.is_capturing()
 
 
-def _require_capturable(optimizer: torch.optim.Optimizer, *_: object) -> None:
-    # PyTorch makes this check for CUDA and XPU alone.
-    for group in optimizer.param_groups:
-        if not group.get("capturable", True) and not group.get("fused") and is_current_stream_capturing():
-            raise RuntimeError(
-                f"{type(optimizer).__name__}.step() counts its steps on the host, which a graph cannot capture; "
-                "make the optimizer with capturable=True"
-            )
-
-
 class Graph:
     """Recorded work, like `torch.cuda.CUDAGraph`. `torch.ingot.graph` is the usual way to fill one.
 
@@ -46,7 +34,7 @@ class Graph:
 
     def __init__(self, keep_graph: bool = False) -> None:
         self._graph = _C.Graph()
-        self._optimizer_check: weakref.finalize[Any, Any] | None = None
+        self._checks: OptimizerChecks | None = None
 
     def capture_begin(self, pool: Pool | None = None, capture_error_mode: str = "global") -> None:
         """From now on, work on the current stream is recorded and does not run.
@@ -64,15 +52,13 @@ class Graph:
                 raise TypeError(
                     f"capture_begin: a pool comes from graph_pool_handle() or Graph.pool(), unlike {pool!r}"
                 )
-        self._optimizer_check = weakref.finalize(self, register_optimizer_step_pre_hook(_require_capturable).remove)
-
-    def _stop_checking(self) -> None:
-        if self._optimizer_check is not None:
-            self._optimizer_check()
+        compat.enable(compat.When.GRAPH_CAPTURED)
+        self._checks = OptimizerChecks(self)
 
     def capture_end(self) -> None:
         """Returns the captured streams to running their work."""
-        self._stop_checking()
+        if self._checks is not None:
+            self._checks.end_capture()
         self._graph.capture_end()
 
     def instantiate(self) -> None:
@@ -80,11 +66,15 @@ class Graph:
 
     def replay(self) -> None:
         """Runs the work on the current stream, with the tensors that it was captured with and new random numbers."""
+        if self._checks is not None:
+            self._checks.before_replay()
         self._graph.replay()
 
     def reset(self) -> None:
-        """Ends any capture and lets go of the graph's memory, after which it can capture again."""
-        self._stop_checking()
+        """Ends any capture and releases the graph's memory, after which it can capture again."""
+        if self._checks is not None:
+            self._checks.end_capture()
+            self._checks = None
         self._graph.reset()
 
     def pool(self) -> Pool:

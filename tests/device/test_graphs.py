@@ -81,16 +81,6 @@ def test_a_training_step_matches_eager():
     same(train(copy.deepcopy(first), True), train(first, False))
 
 
-def test_an_optimizer_that_counts_on_the_host_is_refused():
-    weight = full(1).requires_grad_()
-    weight.grad = full(1)
-    optimizer = torch.optim.Adam([weight])
-    with pytest.raises(RuntimeError, match=r"Adam.step.*capturable=True"):
-        captured(optimizer.step)
-    optimizer.step()
-    assert optimizer.state[weight]["step"] == 1
-
-
 def test_users_kernels_with_long_arguments():
     library = torch.ingot.compile_shader(
         "kernel void add(device float* x, constant float* table, uint i [[thread_position_in_grid]])"

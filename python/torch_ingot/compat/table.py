@@ -15,6 +15,7 @@ from torch_ingot.compat import (
     distributed,
     fake_tensors,
     float64,
+    graphs,
     lightning,
     mps,
     safetensors,
@@ -27,6 +28,7 @@ class When(Enum):
     DORMANT = auto()
     """`import torch` has loaded Ingot unasked. These patches pass every call through once it wakes."""
     NO_FLOAT64 = auto()
+    GRAPH_CAPTURED = auto()
     INDUCTOR_LOADED = auto()
     MPS_REDIRECTED = auto()
 
@@ -169,6 +171,38 @@ PATCHES = (
         reason="it inverts the scale in float64",
         test="models/test_training.py::test_bfloat16_and_grad_scaler_on_a_device_with_only_float",
         when=When.NO_FLOAT64,
+    ),
+    # Graphs
+    Patch(
+        apply=graphs.check_accelerator_graphs,
+        modules=("torch.accelerator",),
+        target="Graph",
+        reason="PyTorch checks captured optimizers only on CUDA and XPU",
+        test="device/test_graph_training.py::test_every_optimizer_replays_like_eager_or_is_refused",
+    ),
+    Patch(
+        apply=graphs.refuse_schedulers,
+        modules=("torch.optim.lr_scheduler",),
+        target="each scheduler's step",
+        reason="a captured scheduler would set the same learning rate at every replay",
+        test="device/test_graph_training.py::test_a_captured_scheduler_is_refused",
+        when=When.GRAPH_CAPTURED,
+    ),
+    Patch(
+        apply=graphs.refuse_first_scale,
+        modules=("torch.amp.grad_scaler",),
+        target="GradScaler._lazy_init_scale_growth_tracker",
+        reason="a scale that is created in a capture would be reset at every replay",
+        test="device/test_graph_training.py::test_grad_scaler",
+        when=When.GRAPH_CAPTURED,
+    ),
+    Patch(
+        apply=graphs.refuse_weight_averaging,
+        modules=("torch.optim.swa_utils",),
+        target="AveragedModel.update_parameters",
+        reason="a captured update would weigh the average the same at every replay",
+        test="device/test_graph_training.py::test_captured_weight_averaging_is_refused",
+        when=When.GRAPH_CAPTURED,
     ),
     # torch.compile
     Patch(
