@@ -32,6 +32,10 @@ def test_a_stored_state_stays_readable():
     stored = b"INGOTRNG" + b"".join(value.to_bytes(8, "little") for value in (1, 1234, 8))
     generator = torch.Generator(DEVICE).set_state(torch.tensor(list(stored), dtype=torch.uint8))
     assert (generator.initial_seed(), generator.get_offset()) == (1234, 8)
+    assert bytes(generator.get_state().tolist()) == stored
+    # What release 0.1.0 drew from this state.
+    drawn = torch.randint(1 << 30, (4,), device=DEVICE, generator=generator)
+    assert drawn.tolist() == [193797397, 5841255, 386622873, 112906787]
 
 
 def test_foreign_states_are_refused():
