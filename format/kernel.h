@@ -19,6 +19,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/affine_access.h"
 #include "format/debug.h"
 #include "format/library.h"
 
@@ -53,11 +54,12 @@ struct Slot {
 struct Kernel {
   static constexpr std::string_view kMagic = "INGOTKRN";
   static constexpr std::string_view kDescription = "an Ingot kernel";
-  static constexpr uint32_t kVersion = 3;
+  static constexpr uint32_t kVersion = 4;
   static constexpr uint32_t kAbsent = UINT32_MAX;
 
   Signature signature;
-  std::vector<Slot> slots;  // one for each of signature.parameters
+  std::vector<Slot> slots;             // one for each of signature.parameters
+  std::vector<AffineAccess> accesses;  // of users' kernels, unless they are checked
 
   uint32_t block_size = 0;              // a multiple of 4
   bool block_in_memory = false;         // then 16-byte aligned
@@ -84,9 +86,10 @@ struct Kernel {
   }
 
   static void fields(auto& self, auto& visit) {
-    visit(self.signature, self.slots, self.block_size, self.block_in_memory, self.grid_offset, self.base_offset,
-          self.constants_offset, self.constants, self.simd_width, self.threads_per_invocation, self.threadgroup_bytes,
-          self.has_barrier, self.uses_simd, self.sees_groups, self.indirect, self.debug, self.spirv);
+    visit(self.signature, self.slots, self.accesses, self.block_size, self.block_in_memory, self.grid_offset,
+          self.base_offset, self.constants_offset, self.constants, self.simd_width, self.threads_per_invocation,
+          self.threadgroup_bytes, self.has_barrier, self.uses_simd, self.sees_groups, self.indirect, self.debug,
+          self.spirv);
   }
 };
 

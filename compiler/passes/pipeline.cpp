@@ -5,6 +5,7 @@
 #include "compiler/ir/llvm_passes.h"
 #include "compiler/passes/choose_simd_width.h"
 #include "compiler/passes/expand_copies.h"
+#include "compiler/passes/find_affine_accesses.h"
 #include "compiler/passes/initialize_threadgroup.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/insert_lockstep_barriers.h"
@@ -50,6 +51,9 @@ void run_common_passes(PassRunner& pass, const Variant& variant, format::Kernel&
   pass("bind_constants", [&](Function& f) { bind_constants(*f.getParent(), variant.constants, target); });
   pass("initialize_threadgroup", initialize_threadgroup);
   pass("inline_calls", inline_calls);
+  if (!variant.is_portable && !variant.is_checked) {
+    pass("find_affine_accesses", [&](Function& f) { compiled.accesses = find_affine_accesses(f, compiled.signature); });
+  }
   pass("insert_lockstep_barriers", [](Function& f) { insert_lockstep_barriers(*f.getParent()); });
   pass("build_entry",
        [&](Function& f) { pass.set_function(build_entry(f, variant.threadgroup_lengths, target, compiled)); });

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "runtime/device/device_state.h"
+#include "runtime/shader/kernel_code.h"
 #include "runtime/shader/kernel_state.h"
 
 namespace ingot {
@@ -108,6 +109,10 @@ const std::string& Kernel::name() const {
 
 const KernelProperties& Kernel::properties(Device& device) {
   return state_->properties(device.state());
+}
+
+const format::Kernel& compiled_code(Kernel& kernel, Device& device) {
+  return kernel.state().code(device.state());
 }
 
 }  // namespace ingot

@@ -52,6 +52,7 @@ class KernelState {
       : name(std::move(kernel_name)), input(library), request_(std::move(request)), compile_(std::move(compile)) {}
 
   const KernelProperties& properties(DeviceState& device) { return on(device).properties; }
+  const format::Kernel& code(DeviceState& device) { return on(device).plain->code; }
   std::shared_ptr<Variant> variant(DeviceState& device, const Bindings& bindings);
 
   const std::string name;

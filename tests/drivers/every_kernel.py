@@ -107,8 +107,9 @@ def kernels_for_true_masks():
     library = torch.ingot.compile_shader(
         '#include "indexing/nonzero.metal"', include_dirs=[kernels / "kernels", kernels]
     )
+    mask, totals = ones(64, dtype=torch.bool), ones(64, dtype=torch.int64)
     for name in "masked_select", "masked_scatter":
-        library.kernel(f"{name}<uint, uint>")(ones(64), ones(64), bytes(16), ones(64), ones(64))
+        library.kernel(f"{name}<uint, uint>")(mask, totals, bytes(16), ones(64), ones(64))
 
 
 if __name__ == "__main__":

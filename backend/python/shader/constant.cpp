@@ -1,4 +1,4 @@
-#include "backend/python/shader_constant.h"
+#include "backend/python/shader/constant.h"
 
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
@@ -41,18 +41,14 @@ auto with_type(Type type, const auto& visit) {
   return visit(uint8_t{}, "uchar");
 }
 
-bool is_floating(Type type) {
-  return type == Type::Half || type == Type::BFloat || type == Type::Float || type == Type::Double;
-}
-
 Number read_integer(py::handle value) {
   const auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
   if (!integer) throw py::error_already_set();
   int overflow = 0;
-  const int64_t narrow = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
-  if (overflow == 0) return narrow;
-  const uint64_t wide = PyLong_AsUnsignedLongLong(integer.ptr());
-  if (PyErr_Occurred() == nullptr) return wide;
+  const int64_t as_signed = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow == 0) return as_signed;
+  const uint64_t as_unsigned = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() == nullptr) return as_unsigned;
   PyErr_Clear();
   throw py::value_error("does not fit in 64 bits");
 }
@@ -117,6 +113,14 @@ std::optional<Type> parse_cast(const std::string& name) {
 
 size_t size_of(Type type) {
   return with_type(type, [](auto value, const char* /*name*/) { return sizeof value; });
+}
+
+const char* name_of(Type type) {
+  return with_type(type, [](auto /*value*/, const char* name) { return name; });
+}
+
+bool is_floating(Type type) {
+  return type == Type::Half || type == Type::BFloat || type == Type::Float || type == Type::Double;
 }
 
 std::string encode_constant(py::handle value, const ConstantTypes& types) {
