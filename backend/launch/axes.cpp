@@ -34,12 +34,12 @@ int64_t count(const Axes& axes) {
 
 StridedOffsets offsets_of(const Axes& axes, size_t tensors, bool wide) {
   at::DimVector sizes;
-  std::array<at::DimVector, 3> strides;
+  std::array<at::DimVector, Axis::kMaxTensors> strides;
   for (const Axis& axis : axes) {
     sizes.push_back(axis.size);
     for (size_t t = 0; t < tensors; ++t) strides[t].push_back(axis.strides[t]);
   }
-  const std::array<IntArrayRef, 3> lists{strides[0], strides[1], strides[2]};
+  const std::array<IntArrayRef, Axis::kMaxTensors> lists{strides[0], strides[1], strides[2], strides[3]};
   return {sizes, {lists.data(), tensors}, wide};
 }
 

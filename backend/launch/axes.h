@@ -8,8 +8,11 @@
 namespace ingot {
 
 struct Axis {
+  static constexpr size_t kMaxTensors = 4;
+  using Strides = std::array<int64_t, kMaxTensors>;
+
   int64_t size;
-  std::array<int64_t, 3> strides;  // in elements, for up to three tensors
+  Strides strides;  // in elements
 };
 
 // The first varies fastest.

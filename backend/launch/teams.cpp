@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/tuning/profile.h"
+#include "backend/launch/planner.h"
 
 namespace ingot {
 
@@ -12,8 +12,7 @@ bool is_cpu_device() {
 }
 
 int64_t threads_to_fill() {
-  const DeviceProfile& profile = current_profile();
-  return profile.cores * profile.threads_per_core;
+  return Planner::current().threads_to_fill;
 }
 
 int64_t next_power_of_two(int64_t n) {
@@ -21,14 +20,7 @@ int64_t next_power_of_two(int64_t n) {
 }
 
 uint32_t choose_team_size(int64_t teams, int64_t accesses) {
-  // A team that outgrows a SIMD group needs barriers, which a CPU pays for dearly. On a GPU, large teams keep few
-  // rows in flight, and so in the cache.
-  const DeviceProfile::Teams& limits = current_profile().teams;
-  const int64_t fill = threads_to_fill();
-  int64_t size = std::min(next_power_of_two(accesses), simd_width());
-  const auto max_accesses = [&] { return teams * size < fill ? limits.max_accesses_if_idle : limits.max_accesses; };
-  while (size < kTeamGroupSize && accesses > size * max_accesses()) size *= 2;
-  return static_cast<uint32_t>(size);
+  return static_cast<uint32_t>(Planner::current().row_team_size(teams, accesses));
 }
 
 Grid flat_grid(int64_t groups, int64_t depth) {

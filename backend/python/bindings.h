@@ -14,6 +14,7 @@ void bind_graphs(pybind11::module_& module);
 void bind_interrupts();
 void bind_memory(pybind11::module_& module);
 void bind_mps_names(pybind11::module_& module);
+void bind_planner(pybind11::module_& module);
 void bind_printing();
 void bind_profiler(pybind11::module_& module);
 void bind_shaders(pybind11::module_& module);

@@ -1,10 +1,12 @@
 // What the Python code that torch.compile writes calls: its kernels, and an allocator that parses little.
 #include <torch/csrc/autograd/python_variable.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "backend/device/empty.h"
+#include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
 #include "backend/python/bindings.h"
 #include "runtime/shader_library.h"
@@ -26,25 +28,26 @@ enum class Kind : char {
   Double = 'd',
 };
 
-// The kernel is a template on whether it moves packs, which needs aligned tensors.
+// The kernel is a template on its index type and on whether it moves packs, which needs aligned tensors. Each form is
+// compiled when first needed.
 class GeneratedKernel {
  public:
   GeneratedKernel(std::string source, const std::string& name, std::string kinds, bool in_struct,
                   std::string error_context)
       : library_(std::move(source), CompileOptions{.file_name = name}),
-        plain_(&library_.kernel(name + "<false>")),
-        packed_(&library_.kernel(name + "<true>")),
+        name_(name),
+        forms_{&library_.kernel(name + "<int, false>"), &library_.kernel(name + "<int, true>"),
+               &library_.kernel(name + "<long, false>"), &library_.kernel(name + "<long, true>")},
         kinds_(std::move(kinds)),
         in_struct_(in_struct),
         error_context_(std::move(error_context)) {}
 
-  void compile(int64_t index, bool packed) {
-    (packed ? packed_ : plain_)->properties(device(checked_python_index(index)));
+  void compile(int64_t index, double largest_index, bool packed) {
+    form(largest_index, packed).properties(device(checked_python_index(index)));
   }
 
-  void call(int64_t groups, bool packed, const py::args& args) {
-    TORCH_CHECK_TYPE(args.size() == kinds_.size(), plain_->name(), ": takes ", kinds_.size(), " arguments, not ",
-                     args.size());
+  void call(int64_t groups, double largest_index, bool packed, const py::args& args) {
+    TORCH_CHECK_TYPE(args.size() == kinds_.size(), name_, ": takes ", kinds_.size(), " arguments, not ", args.size());
     DeviceScope scope;
     c10::SmallVector<uint64_t, 16> words(kinds_.size());
     c10::SmallVector<Operand, 16> operands;
@@ -72,19 +75,24 @@ class GeneratedKernel {
     if (!error_context_.empty()) operands.push_back(error_sink(error_context_));
     if (in_struct_) operands.append({reaches(read_spans, Access::Read), reaches(written_spans, Access::ReadWrite)});
     const py::gil_scoped_release unlocked;
-    dispatch(packed ? *packed_ : *plain_, flat_grid(groups), {operands.data(), operands.size()});
+    dispatch(form(largest_index, packed), flat_grid(groups), {operands.data(), operands.size()});
   }
 
  private:
+  // `largest_index` bounds every step of the kernel's index arithmetic. As a bound, it may not fit 64 bits.
+  Kernel& form(double largest_index, bool packed) const {
+    const bool wide = needs_wide_index(static_cast<int64_t>(std::min(largest_index, 0x1p62)));
+    return *forms_.at((wide ? 2 : 0) + (packed ? 1 : 0));
+  }
+
   const Tensor& as_tensor(py::handle value) const {
-    TORCH_CHECK_TYPE(THPVariable_Check(value.ptr()), plain_->name(), ": expected a tensor, not ",
-                     Py_TYPE(value.ptr())->tp_name);
+    TORCH_CHECK_TYPE(THPVariable_Check(value.ptr()), name_, ": expected a tensor, not ", Py_TYPE(value.ptr())->tp_name);
     return THPVariable_Unpack(value.ptr());
   }
 
   // To the end of the storage, since a fused as_strided goes past the tensor's last element.
   Span reach(const Tensor& tensor, bool written) const {
-    TORCH_CHECK(tensor.device() == c10::Device(kIngot, current_device_index()), plain_->name(),
+    TORCH_CHECK(tensor.device() == c10::Device(kIngot, current_device_index()), name_,
                 ": Expected all tensors to be on the same ingot device, but one is on ", tensor.device());
     Span span = written ? writable_span(tensor) : readable_span(tensor);
     if (span.size > 0) span.size = tensor.storage().nbytes() - (tensor.storage_offset() * tensor.element_size());
@@ -97,15 +105,15 @@ class GeneratedKernel {
     if (kind == Kind::Double) return std::bit_cast<uint64_t>(value.cast<double>());
     const Tensor& tensor = as_tensor(value);
     uint64_t bits = 0;
-    TORCH_CHECK(tensor.is_cpu() && tensor.numel() == 1 && tensor.itemsize() <= sizeof bits, plain_->name(),
+    TORCH_CHECK(tensor.is_cpu() && tensor.numel() == 1 && tensor.itemsize() <= sizeof bits, name_,
                 ": expected one real number on the CPU");
     std::memcpy(&bits, tensor.const_data_ptr(), tensor.itemsize());
     return bits;
   }
 
   ShaderLibrary library_;
-  Kernel* plain_;
-  Kernel* packed_;
+  std::string name_;
+  std::array<Kernel*, 4> forms_;
   std::string kinds_;
   bool in_struct_;             // for more arguments than there are buffer indices
   std::string error_context_;  // empty if the kernel reports no errors

@@ -20,6 +20,7 @@ PYBIND11_MODULE(_C, module) {
   ingot::bind_memory(module);
   ingot::bind_mps_names(module);
   ingot::bind_printing();
+  ingot::bind_planner(module);
   ingot::bind_profiler(module);
   ingot::bind_shaders(module);
 }

@@ -49,22 +49,18 @@ struct In {
   using Binding = device const Stored*;
   using Value = opmath_t<Via>;
 
-  static Value widen(Stored x) { return cast<Value>(cast<Via>(x)); }
+  static Value convert(Stored x) { return cast<Value>(cast<Via>(x)); }
 
   template <int N, typename C>
   static auto read(Binding data, thread const C& chunk) {
     if constexpr (How == Reach::Uniform) {
-      return Same<Value>{widen(load(data + chunk.bases[Slot]))};
+      return Same<Value>{convert(load(data + chunk.bases[Slot]))};
     } else if constexpr (How == Reach::Packed) {
-      const Pack<Stored, N> stored = load_pack<N>(data + (chunk.bases[Slot] + chunk.first));
-      Pack<Value, N> values;
-#pragma unroll
-      for (int k = 0; k < N; ++k) values.v[k] = widen(stored.v[k]);
-      return values;
+      return cast_pack<Value>(cast_pack<Via>(load_pack<N>(data + (chunk.bases[Slot] + chunk.first))));
     } else {
       Pack<Value, N> values;
 #pragma unroll
-      for (int k = 0; k < N; ++k) values.v[k] = widen(load(data + offset<Slot>(chunk, k)));
+      for (int k = 0; k < N; ++k) values.v[k] = convert(load(data + offset<Slot>(chunk, k)));
       return values;
     }
   }

@@ -72,19 +72,12 @@ struct ListPlace {
 
   template <typename T>
   Pack<opmath_t<T>, N> read(int list) const {
-    const Pack<T, N> stored = load_pack<N>(reinterpret_cast<device const T*>(addresses[list]) + index);
-    Pack<opmath_t<T>, N> values;
-#pragma unroll
-    for (int k = 0; k < N; ++k) values.v[k] = cast<opmath_t<T>>(stored.v[k]);
-    return values;
+    return cast_pack<opmath_t<T>>(load_pack<N>(reinterpret_cast<device const T*>(addresses[list]) + index));
   }
 
   template <typename T, typename Value>
   void write(int list, Pack<Value, N> values) const {
-    Pack<T, N> stored;
-#pragma unroll
-    for (int k = 0; k < N; ++k) stored.v[k] = cast<T>(values.v[k]);
-    store_pack<N>(reinterpret_cast<device T*>(addresses[list]) + index, stored);
+    store_pack<N>(reinterpret_cast<device T*>(addresses[list]) + index, cast_pack<T>(values));
   }
 };
 

@@ -87,6 +87,50 @@ T team_sum(Team<Index> team, T value, threadgroup TeamScratch<T>& scratch) {
   return team_reduce(team, value, scratch, [](T a, T b) { return a + b; });
 }
 
+// A team whose members are interleaved with those of the other teams, so that adjacent threads take adjacent columns.
+template <typename Index>
+Team<Index> join_column_team(uint size, uint3 group, uint tid) {
+  const uint columns = kTeamGroupSize >> ctz(size);
+  const uint column = tid & (columns - 1);
+  return {flat_group<Index>(group) * columns + column, size, tid >> ctz(columns), column};
+}
+
+template <typename T, int Width = 1>
+struct ColumnScratch {
+  T values[Width * kTeamGroupSize];
+};
+
+// A tree reduction of each of `Width` values, into member 0 of a column team. All threads of the threadgroup must call
+// it. In each round the upper half of the remaining members hands its values down, through slots of its own.
+template <typename T, int Width, typename Index, typename Combine>
+void column_reduce(Team<Index> team, thread T* values, threadgroup ColumnScratch<T, Width>& scratch, Combine combine) {
+  const uint columns = kTeamGroupSize >> ctz(team.size);
+  threadgroup T* own = scratch.values + team.member * columns + team.first;
+#pragma nounroll
+  for (uint remaining = team.size / 2; remaining > 0; remaining /= 2) {
+    if (team.member >= remaining && team.member < 2 * remaining) {
+#pragma unroll
+      for (int k = 0; k < Width; ++k) own[k * kTeamGroupSize] = values[k];
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    if (team.member < remaining) {
+#pragma unroll
+      for (int k = 0; k < Width; ++k) values[k] = combine(values[k], T(own[k * kTeamGroupSize + remaining * columns]));
+    }
+  }
+}
+
+// Gives every member of a column team the total.
+template <typename T, typename Index, typename Combine>
+T team_reduce(Team<Index> team, T value, threadgroup ColumnScratch<T>& scratch, Combine combine) {
+  if (team.size == 1) return value;
+  column_reduce(team, &value, scratch, combine);
+  if (team.member == 0) scratch.values[team.first] = value;
+  // This also keeps a later call from writing slots that this one has yet to read.
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  return scratch.values[team.first];
+}
+
 #endif
 
 }  // namespace ingot

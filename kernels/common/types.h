@@ -92,6 +92,11 @@ To cast(From x) {
   }
 }
 
+template <typename T>
+opmath_t<T> widen(T x) {
+  return cast<opmath_t<T>>(x);
+}
+
 // The least and the greatest value of a real dtype; infinite for floats.
 template <typename T>
 T greatest() {
@@ -120,11 +125,20 @@ T quiet_nan() {
   return cast<T>(__builtin_nanf(""));
 }
 
-// N elements moved as one access. N is a power of two and the address a multiple of min(16, sizeof(Pack)).
+// A vector load or store: N elements moved as one access. N is a power of two and the address a multiple of min(16,
+// sizeof(Pack)).
 template <typename T, int N>
 struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
   T v[N];
 };
+
+template <typename To, typename From, int N>
+Pack<To, N> cast_pack(Pack<From, N> values) {
+  Pack<To, N> converted;
+#pragma unroll
+  for (int k = 0; k < N; ++k) converted.v[k] = cast<To>(values.v[k]);
+  return converted;
+}
 
 // Any non-zero byte of a bool tensor is true, and a view of another dtype can put any there.
 template <typename T>

@@ -7,13 +7,13 @@
 #include "kernels/functors/compare.h"
 #include "kernels/functors/special/gamma.h"
 #include "kernels/functors/unary.h"
-#include "kernels/reduce/reduce_ops.h"
+#include "kernels/reduce/norms.h"
 
 template <int Sign>
 struct AddSigned {
   template <typename T>
   T operator()(T a, T b) {
-    return Sign > 0 ? wrapping(a) + wrapping(b) : wrapping(a) - wrapping(b);
+    return select_t<(Sign > 0), Add, Sub>()(a, b);
   }
   template <typename T>
   T operator()(T a, T b, T alpha) {
@@ -88,18 +88,14 @@ kernel void foreach_reduce(device const TensorEntry* table, constant TensorTable
   using Op = Reducer<opmath_t<In>, Out>;
   using Total = typename Op::Accumulator;
   threadgroup TeamScratch<Total> scratch;
-  Op op;
-  op.argument = real_value<typename Op::Argument>(argument);
+  const Op op = make_reducer<Op>(argument);
   const Team<uint> team = join_team<uint>(kTeamGroupSize, group, tid);
   const TensorChunk chunk = find_chunk(table, size, team.index);
 
   Total total = op.identity();
-  for_each_place<In>(chunk, tid, [&](auto place) {
-    const auto values = place.template read<In>(0);
-#pragma unroll
-    for (int k = 0; k < decltype(place)::kCount; ++k) total = op.combine(total, op.lift(values.v[k], 0));
-  });
-  total = team_reduce(team, total, scratch, [&](Total a, Total b) { return op.combine(a, b); });
+  for_each_place<In>(chunk, tid,
+                     [&](auto place) { total = fold<decltype(place)::kCount>(op, total, place.template read<In>(0)); });
+  total = team_reduce(team, total, scratch, Combiner<Op>{op});
   if (tid == 0 && chunk.count != 0) partials[team.index] = total;
 }
 
@@ -112,14 +108,13 @@ kernel void foreach_merge(device const TensorEntry* table, constant TensorTableS
   using Op = Reducer<In, Out>;
   using Total = typename Op::Accumulator;
   threadgroup TeamScratch<Total> scratch;
-  Op op;
-  op.argument = real_value<typename Op::Argument>(argument);
+  const Op op = make_reducer<Op>(argument);
   const Team<uint> team = join_team<uint>(kTeamGroupSize, group, tid);
   device const TensorEntry* entry = table + min(team.index, size.entries - 1);
   const uint chunks = ceil_div<ulong>(entry->count, kTensorChunk);
 
   Total total = op.identity();
   for (uint i = tid; i < chunks; i += kTeamGroupSize) total = op.combine(total, partials[entry->first_chunk + i]);
-  total = team_reduce(team, total, scratch, [&](Total a, Total b) { return op.combine(a, b); });
+  total = team_reduce(team, total, scratch, Combiner<Op>{op});
   if (tid == 0 && team.index < size.entries) *reinterpret_cast<device Out*>(entry->companion) = op.result(total);
 }

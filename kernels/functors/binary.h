@@ -7,6 +7,7 @@
 #include "kernels/functors/functor.h"
 
 BINARY(Add, a, b, wrapping(a) + wrapping(b));
+BINARY(Sub, a, b, wrapping(a) - wrapping(b));
 TERNARY(AddScaled, a, b, alpha, wrapping(a) + wrapping(alpha) * wrapping(b));
 BINARY(Mul, a, b, wrapping(a) * wrapping(b));
 BINARY(Div, a, b, a / b);
@@ -84,8 +85,8 @@ struct Pow {
 };
 
 // Rounds toward zero. The two divisions that a device leaves undefined, by 0 and of the least value by -1, are avoided.
-template <typename T>
-Division<T> divide_integers(T a, T b, device ErrorSink* errors) {
+template <typename T, typename Errors>
+Division<T> divide_integers(T a, T b, Errors errors) {
   if (b == 0) {
     report_error(errors, ErrorCode::DivisionByZero);
     return {0, 0};
@@ -96,8 +97,8 @@ Division<T> divide_integers(T a, T b, device ErrorSink* errors) {
 }
 
 struct DivTrunc {
-  template <typename T>
-  T operator()(T a, T b, device ErrorSink* errors) {
+  template <typename T, typename Errors>
+  T operator()(T a, T b, Errors errors) {
     return divide_integers(a, b, errors).quotient;
   }
   template <typename T>
@@ -107,8 +108,8 @@ struct DivTrunc {
 };
 
 struct DivFloor {
-  template <typename T>
-  T operator()(T a, T b, device ErrorSink* errors) {
+  template <typename T, typename Errors>
+  T operator()(T a, T b, Errors errors) {
     const Division<T> division = divide_integers(a, b, errors);
     return division.quotient - T(overshot(division.remainder, b));
   }
@@ -125,8 +126,8 @@ struct DivFloor {
 };
 
 struct Fmod {
-  template <typename T>
-  T operator()(T a, T b, device ErrorSink* errors) {
+  template <typename T, typename Errors>
+  T operator()(T a, T b, Errors errors) {
     return divide_integers(a, b, errors).remainder;
   }
   template <typename T>
@@ -135,11 +136,16 @@ struct Fmod {
   }
 };
 
+// From that of a truncated division.
+template <typename T>
+T floored_remainder(T remainder, T divisor) {
+  return overshot(remainder, divisor) ? T(remainder + divisor) : remainder;
+}
+
 struct Remainder {
   template <typename T, typename... Errors>
   T operator()(T a, T b, Errors... errors) {
-    const T remainder = Fmod()(a, b, errors...);
-    return overshot(remainder, b) ? T(remainder + b) : remainder;
+    return floored_remainder(Fmod()(a, b, errors...), b);
   }
 };
 

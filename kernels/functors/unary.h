@@ -25,7 +25,7 @@ UNARY(Log, log(x));
 UNARY(Log10, log10(x));
 UNARY(Log1p, log1p(x));
 UNARY(Log2, log2(x));
-UNARY(Neg, -x);
+UNARY(Neg, -wrapping(x));
 UNARY(Reciprocal, cast<T>(1) / x);
 UNARY(Round, rint(x));
 UNARY(Rsqrt, rsqrt(x));

@@ -1,8 +1,9 @@
-// How the kernels that torch.compile writes walk over their elements.
+// The loops of the kernels that torch.compile generates. A sweep is one pass of a team over its elements.
 //
-// A kernel's code for one element is a function of its position and a Lane. A thread runs it for `Width` elements in a
-// row, unrolled, so all their loads are in flight together. In a `Packed` kernel those elements are neighbours and move
-// in one access. Otherwise they lie a team apart, which keeps the accesses of neighbouring threads together.
+// A kernel's code for one element is a function of its position and a Lane. A thread runs it for `Width` elements,
+// unrolled, so that all their loads are in flight together. In a `Packed` kernel those elements are neighbours, and
+// move in one vector access. Otherwise they lie a team apart, which keeps the accesses of neighbouring threads
+// coalesced.
 #pragma once
 
 #include "kernels/common/atomic.h"
@@ -10,7 +11,7 @@
 
 namespace inductor {
 
-// All of it is constant once the loops are unrolled.
+// An element's place in the unrolled loop. Every field is a constant after unrolling.
 struct Lane {
   int number;
   int count;
@@ -21,9 +22,9 @@ struct Lane {
   int shift() const { return packed ? number : 0; }
 };
 
-// Reads an address that is aligned and advances by one from lane to lane.
+// For an aligned address that advances by one from lane to lane: lane 0 loads the whole pack.
 template <typename T, int Width>
-struct Reader {
+struct VectorLoad {
   Pack<T, Width> values;
 
   T operator()(Lane lane, device const T* place) {
@@ -33,9 +34,10 @@ struct Reader {
   }
 };
 
-// Holds stores until the last lane, since no load can move ahead of one. `InPacks` promises what Reader needs.
+// Delays stores until the last lane, since no load can move ahead of a store. `InPacks` says that the address is
+// aligned and advances by one from lane to lane.
 template <typename T, int Width, bool InPacks>
-struct Writer {
+struct VectorStore {
   Pack<T, Width> values;
   device T* places[Width];
 

@@ -20,9 +20,10 @@ kernel void batch_norm(device const Moments<T>* partials, device const W* weight
 
   const T old_mean = parameter_or<T, S>(running_mean, channel, 0);
   const T old_variance = parameter_or<T, S>(running_var, channel, 0);
-  const T mean = partials ? moments.mean : old_mean;
-  const T spread = (partials ? moments.squares / T(params.count) : old_variance) + real_value<T>(eps);
-  const T rstd = partials && spread == 0 ? T(0) : rsqrt(spread);
+  const T mean = partials ? mean_of(moments) : old_mean;
+  const T epsilon = real_value<T>(eps);
+  const T spread = (partials ? variance_of(moments, T(params.count)) : old_variance) + epsilon;
+  const T rstd = partials ? batch_rstd(moments, T(params.count), epsilon) : rsqrt(spread);
   means[channel] = mean;
   rstds[channel] = coefficients ? rstd : spread;
   if (coefficients) {
@@ -33,7 +34,7 @@ kernel void batch_norm(device const Moments<T>* partials, device const W* weight
   const T rate = real_value<T>(momentum);
   if (running_mean) running_mean[channel] = cast<S>(rate * mean + (1 - rate) * old_mean);
   if (running_var) {
-    running_var[channel] = cast<S>(rate * (moments.squares / T(params.count - 1)) + (1 - rate) * old_variance);
+    running_var[channel] = cast<S>(rate * variance_of(moments, T(params.count - 1)) + (1 - rate) * old_variance);
   }
 }
 

@@ -3,11 +3,8 @@
 #pragma once
 
 #include "kernels/common/divider.h"
+#include "kernels/common/moments.h"
 #include "kernels/common/team.h"
-
-#ifdef __METAL_VERSION__
-#include "kernels/common/numeric.h"
-#endif
 
 namespace ingot {
 
@@ -49,19 +46,13 @@ struct MergeParams {
 };
 
 template <typename T>
-struct Moments {
-  T count;
-  T mean;
-  T squares;  // of the distances from the mean
-};
-
-template <typename T>
 struct alignas(2 * sizeof(T)) GradientTotals {
   T plain;
   T centered;  // each term times the input's distance from its mean
 };
 
-// A channel's result is (x - center) * slope + offset, plus gain * grad_output in the backward pass.
+// A channel's result is (x - center) * slope + offset. The backward pass adds gain * grad_output, and holds its slope
+// as a signed square root, because the slope itself underflows where the variance is huge.
 template <typename T>
 struct alignas(16) Coefficients {
   T center;
@@ -71,15 +62,6 @@ struct alignas(16) Coefficients {
 };
 
 #ifdef __METAL_VERSION__
-
-// Chan's formula, which does not cancel when the mean is large.
-template <typename T>
-Moments<T> operator+(Moments<T> a, Moments<T> b) {
-  const T count = a.count + b.count;
-  const T gap = b.mean - a.mean;
-  const T step = a.count == 0 ? gap : gap * rough_ratio(b.count, count);
-  return {count, a.mean + step, a.squares + b.squares + gap * a.count * step};
-}
 
 template <typename T>
 GradientTotals<T> operator+(GradientTotals<T> a, GradientTotals<T> b) {
@@ -97,6 +79,12 @@ Total merge_terms(Team<ulong> team, constant MergeParams& params, ulong count, t
   return team_sum(team, total, scratch);
 }
 
+// As in PyTorch, a constant channel with no `eps` gets 0.
+template <typename T>
+T batch_rstd(Moments<T> moments, T count, T eps) {
+  return moments.squares == 0 && eps == 0 ? T(0) : inverse_deviation(moments.squares / count, moments.unit, eps);
+}
+
 template <typename T, typename W>
 T parameter_or(device const W* parameter, ulong channel, T absent) {
   return parameter ? cast<T>(parameter[channel]) : absent;
@@ -105,7 +93,8 @@ T parameter_or(device const W* parameter, ulong channel, T absent) {
 // `totals` are weighted, and cover the `count` elements that share the mean.
 template <typename T>
 Coefficients<T> gradient_coefficients(GradientTotals<T> totals, T count, T mean, T rstd, T weight) {
-  return {mean, -totals.centered * rstd / count * rstd * rstd, -totals.plain / count * rstd, weight * rstd};
+  const T projection = totals.centered * rstd / count;
+  return {mean, copysign(sqrt(fabs(projection)) * rstd, -projection), -totals.plain / count * rstd, weight * rstd};
 }
 
 #endif

@@ -23,6 +23,15 @@ struct Sums {
     second += factor * distance;
   }
 
+  bool is_zero() const { return center == 0 && first == 0 && second == 0; }
+
+  // Whether the squares neither overflowed nor underflowed, and will not as they are merged. If they did, the thread
+  // reads its elements again, into Moments.
+  bool is_in_range() const {
+    const T low = power_of_two<T>(-kMaxExponent<T> / 4), high = power_of_two<T>(kMaxExponent<T> / 4);
+    return (second < high * high && fabs(center) < high && (second > low * low || fabs(center) > low)) || is_zero();
+  }
+
   partial_t<T, Gradient> finish(uint count) const {
     if constexpr (Gradient) {
       return {first, second};
@@ -30,7 +39,7 @@ struct Sums {
       if (count == 0) return {};
       const T shift = rough_ratio(first, T(count));
       const T squares = second - first * shift;
-      return {T(count), center + shift, squares < 0 ? T(0) : squares};
+      return {center + shift, squares < 0 ? T(0) : squares, T(count), is_zero() ? T(0) : T(1)};
     }
   }
 };
@@ -51,7 +60,8 @@ struct Loaded {
   T dy(int k) const { return Gradient ? cast<T>(grad_output.v[k]) : T(0); }
 
   X result(int k, Coefficients<T> c) const {
-    const T line = (x(k) - c.center) * c.slope + c.offset;
+    const T distance = x(k) - c.center;
+    const T line = (Gradient ? distance * fabs(c.slope) : distance) * c.slope + c.offset;
     return cast<X>(Gradient ? dy(k) * c.gain + line : line);
   }
 };
@@ -113,7 +123,21 @@ kernel void sum_planes(device const X* input, device const X* grad_output, devic
       }
     }
   }
-  const auto total = team_sum(team, sums.finish(count), scratch);
+  auto total = sums.finish(count);
+  if constexpr (!Gradient) {
+    if (!sums.is_in_range()) {
+      total = {};
+#pragma nounroll
+      for (Index next = begin; next < end; next += team.size) {
+        const Item item = find(next);
+#pragma nounroll
+        for (Index i = item.within; i != item.within + Width; ++i) {
+          if (i < length) total = add_elements<1>(total, load_pack<1>(input + item.plane + i));
+        }
+      }
+    }
+  }
+  total = team_sum(team, total, scratch);
   if (team.member == 0 && !surplus) partials[channel * params.shares + share] = total;
 }
 
@@ -191,13 +215,22 @@ struct Columns {
   }
 };
 
+// Moments without the count, which a thread's columns share. With it they would not fit 32 KiB of threadgroup memory.
+template <typename T>
+struct ColumnMoments {
+  T mean;
+  T squares;
+  T unit;
+};
+
 template <typename X, typename Center, int Width, bool Gradient, typename Index>
 kernel void sum_columns(device const X* input, device const X* grad_output, device const Center* centers,
                         device partial_t<opmath_t<X>, Gradient>* partials, constant ColumnParams<Index>& params,
                         uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   using T = opmath_t<X>;
   using Partial = partial_t<T, Gradient>;
-  threadgroup Partial exchange[Width * kTeamGroupSize];
+  threadgroup select_t<Gradient, Partial, ColumnMoments<T>> exchange[Width * kTeamGroupSize];
+  threadgroup T counts[Gradient ? 1 : kTeamGroupSize];
   threadgroup TeamScratch<Partial> scratch;
   const Columns<X, Width, Gradient, Index> columns(params, group, tid);
 
@@ -215,8 +248,40 @@ kernel void sum_columns(device const X* input, device const X* grad_output, devi
 #pragma unroll
     for (int k = 0; k < Width; ++k) sums[k].add(pack.x(k), pack.dy(k));
   });
+  const auto put = [&](uint k, Partial partial) {
+    if constexpr (Gradient) {
+      exchange[k * kTeamGroupSize + tid] = partial;
+    } else {
+      exchange[k * kTeamGroupSize + tid] = {partial.mean, partial.squares, partial.unit};
+    }
+  };
+  const auto get = [&](uint k, uint owner) -> Partial {
+    const auto held = exchange[k * kTeamGroupSize + owner];
+    if constexpr (Gradient) {
+      return held;
+    } else {
+      return {held.mean, held.squares, counts[owner], held.unit};
+    }
+  };
+  uint out_of_range = 0;
 #pragma unroll
-  for (int k = 0; k < Width; ++k) exchange[k * kTeamGroupSize + tid] = sums[k].finish(columns.rows);
+  for (int k = 0; k < Width; ++k) {
+    put(k, sums[k].finish(columns.rows));
+    out_of_range |= uint(!sums[k].is_in_range()) << k;
+  }
+  if constexpr (!Gradient) {
+    counts[tid] = T(columns.rows);
+#pragma nounroll
+    for (; out_of_range != 0; out_of_range &= out_of_range - 1) {
+      const uint k = ctz(out_of_range);
+      Partial moments{};
+#pragma nounroll
+      for (uint row = 0; row < columns.rows; ++row) {
+        moments = add_elements<1>(moments, load_pack<1>(input + (columns.offset + row * columns.step + k)));
+      }
+      put(k, moments);
+    }
+  }
   threadgroup_barrier(mem_flags::mem_threadgroup);
 
   // The threads regroup, into a team for each of the tile's channels.
@@ -227,7 +292,7 @@ kernel void sum_columns(device const X* input, device const X* grad_output, devi
   Partial total{};
 #pragma nounroll
   for (uint i = 0; i < Width; ++i) {
-    total = total + Partial(exchange[k * kTeamGroupSize + (i * team.size + team.member) * lanes + lane]);
+    total = total + get(k, (i * team.size + team.member) * lanes + lane);
   }
   total = team_sum(team, total, scratch);
   const Index channel = columns.tile + lane * Width + k;

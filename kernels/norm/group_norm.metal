@@ -19,14 +19,14 @@ kernel void group_norm(device const Moments<T>* partials, device const W* weight
   moments = team_sum(team, team.member == 0 ? moments : Moments<T>{}, scratch);
   if (team.index >= params.teams) return;
 
-  const T rstd = rsqrt(moments.squares / T(params.count) + real_value<T>(eps));
+  const T rstd = inverse_deviation(moments.squares / T(params.count), moments.unit, real_value<T>(eps));
   if (team.member == 0) {
-    means[team.index] = cast<W>(moments.mean);
+    means[team.index] = cast<W>(mean_of(moments));
     rstds[team.index] = cast<W>(rstd);
   }
   const ulong first = team.index % params.groups * params.group_size;
   for (ulong i = team.member; i < params.group_size; i += team.size) {
-    coefficients[team.index * params.group_size + i] = {moments.mean, rstd * parameter_or(weight, first + i, T(1)),
+    coefficients[team.index * params.group_size + i] = {mean_of(moments), rstd * parameter_or(weight, first + i, T(1)),
                                                         parameter_or(bias, first + i, T(0)), 0};
   }
 }

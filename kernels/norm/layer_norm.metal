@@ -1,29 +1,33 @@
 // Layer norm, and RMS norm, which is the same but not `Centered`: its mean is 0, and `means` is null.
 // Rows are dense and a whole number of packs. `W` is the dtype of the weight and bias, either of which may be null.
 
-#include "kernels/common/numeric.h"
+#include "kernels/common/moments.h"
 #include "kernels/common/real_argument.h"
 #include "kernels/common/rows.h"
 
-template <typename T, int Width, typename Stored>
-Pack<T, Width> load_widened(device const Stored* p) {
-  const auto stored = load_pack<Width>(p);
-  Pack<T, Width> values;
-#pragma unroll
-  for (int k = 0; k < Width; ++k) values.v[k] = cast<T>(stored.v[k]);
-  return values;
-}
-
 template <typename T, int Width, typename Stored, typename Index>
 Pack<T, Width> load_or(device const Stored* data, Index offset, T absent) {
-  if (data) return load_widened<T, Width>(data + offset);
+  if (data) return cast_pack<T>(load_pack<Width>(data + offset));
   Pack<T, Width> values;
 #pragma unroll
   for (int k = 0; k < Width; ++k) values.v[k] = absent;
   return values;
 }
 
-// The variance comes from a second walk, over cached memory: a sum of squares would cancel when the mean is large.
+// A row's statistics in accumulators that cannot overflow. Each SIMD group of the team reads the whole row, so that
+// this needs no barrier and can be left out for ordinary rows.
+template <typename Total, typename X, int Width, typename Index>
+Total scaled_statistics(Row<Width, Index> row, device const X* input) {
+  const uint lanes = min(row.team.size, simd_width());
+  Total total{};
+#pragma nounroll
+  for (Index i = row.team.member % lanes; i < row.length; i += lanes) {
+    total = add_elements<1>(total, load_pack<1>(input + row.begin + i));
+  }
+  return lanes_reduce(total, lanes, [](Total a, Total b) { return a + b; });
+}
+
+// The variance comes from a second pass, over cached memory: a sum of squares would cancel when the mean is large.
 template <typename X, typename W, int Width, bool Centered, typename Index>
 kernel void layer_norm(device const X* input, device const W* weight, device const W* bias, device X* output,
                        device opmath_t<X>* means, device opmath_t<X>* rstds, constant RowParams& params,
@@ -38,7 +42,7 @@ kernel void layer_norm(device const X* input, device const W* weight, device con
   if constexpr (Centered) {
     T sum = 0;
     row.template each_pack<false>([&](auto, Index offset) {
-      const auto x = load_widened<T, Width>(input + offset);
+      const auto x = cast_pack<T>(load_pack<Width>(input + offset));
 #pragma unroll
       for (int k = 0; k < Width; ++k) sum += x.v[k];
     });
@@ -47,14 +51,22 @@ kernel void layer_norm(device const X* input, device const W* weight, device con
 
   T squares = 0;
   row.template each_pack<false>([&](auto, Index offset) {
-    const auto x = load_widened<T, Width>(input + offset);
+    const auto x = cast_pack<T>(load_pack<Width>(input + offset));
 #pragma unroll
     for (int k = 0; k < Width; ++k) squares += (x.v[k] - mean) * (x.v[k] - mean);
   });
-  const T rstd = rsqrt(team_sum(row.team, squares, scratch) / count + real_value<T>(eps));
+  const T variance = team_sum(row.team, squares, scratch) / count + real_value<T>(eps);
+  T rstd = rsqrt(variance);
+  if (simd_any(!is_well_scaled(variance))) {
+    const auto total = scaled_statistics<select_t<Centered, Moments<T>, SumOfSquares<T>>>(row, input);
+    if (!is_well_scaled(variance)) {
+      if constexpr (Centered) mean = mean_of(total);
+      rstd = inverse_deviation(total.squares / count, total.unit, real_value<T>(eps));
+    }
+  }
 
   row.template each_pack<false>([&](auto, Index offset) {
-    const auto x = load_widened<T, Width>(input + offset);
+    const auto x = cast_pack<T>(load_pack<Width>(input + offset));
     const auto w = load_or<T, Width>(weight, offset - row.begin, T(1));
     const auto b = load_or<T, Width>(bias, offset - row.begin, T(-0.0f));  // adds nothing, even to -0
     Pack<X, Width> y;
@@ -91,8 +103,8 @@ kernel void layer_norm_grad_input(device const X* grad_output, device const X* i
 
   GradientSums<T> sums{0, 0};
   row.template each_pack<false>([&](auto, Index offset) {
-    const auto dy = load_widened<T, Width>(grad_output + offset);
-    const auto x = load_widened<T, Width>(input + offset);
+    const auto dy = cast_pack<T>(load_pack<Width>(grad_output + offset));
+    const auto x = cast_pack<T>(load_pack<Width>(input + offset));
     const auto w = load_or<T, Width>(weight, offset - row.begin, T(1));
 #pragma unroll
     for (int k = 0; k < Width; ++k) {
@@ -105,8 +117,8 @@ kernel void layer_norm_grad_input(device const X* grad_output, device const X* i
   const T normalized = sums.normalized / T(Index(params.length));
 
   row.template each_pack<false>([&](auto, Index offset) {
-    const auto dy = load_widened<T, Width>(grad_output + offset);
-    const auto x = load_widened<T, Width>(input + offset);
+    const auto dy = cast_pack<T>(load_pack<Width>(grad_output + offset));
+    const auto x = cast_pack<T>(load_pack<Width>(input + offset));
     const auto w = load_or<T, Width>(weight, offset - row.begin, T(1));
     Pack<X, Width> dx;
 #pragma unroll
@@ -130,8 +142,8 @@ kernel void layer_norm_grad_parameters(device const X* grad_output, device const
   Pack<T, Width> weight_sum{};
   Pack<T, Width> bias_sum{};
   for (Index row = position.y; row < Index(params.rows); row += grid.y) {
-    const auto dy = load_widened<T, Width>(grad_output + row * length + column);
-    const auto x = load_widened<T, Width>(input + row * length + column);
+    const auto dy = cast_pack<T>(load_pack<Width>(grad_output + row * length + column));
+    const auto x = cast_pack<T>(load_pack<Width>(input + row * length + column));
     const T mean = Centered ? means[row] : 0;
     const T rstd = rstds[row];
 #pragma unroll

@@ -5,12 +5,6 @@
 #include "kernels/norm/channel_norm.h"
 
 template <typename T>
-T reciprocal_deviation(Moments<T> moments, RealArgument eps) {
-  const T spread = moments.squares / moments.count + real_value<T>(eps);
-  return spread == 0 ? T(0) : rsqrt(spread);
-}
-
-template <typename T>
 kernel void local_statistics(device const Moments<T>* partials, device T* means, device T* rstds,
                              constant MergeParams& params, constant RealArgument& eps,
                              uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
@@ -20,8 +14,8 @@ kernel void local_statistics(device const Moments<T>* partials, device T* means,
   const Moments<T> moments =
       merge_terms(team, params, params.shares, scratch, [&](ulong i) { return partials[channel * params.shares + i]; });
   if (team.member != 0 || channel >= params.teams) return;
-  means[channel] = moments.mean;
-  rstds[channel] = reciprocal_deviation(moments, eps);
+  means[channel] = mean_of(moments);
+  rstds[channel] = batch_rstd(moments, moments.count, real_value<T>(eps));
 }
 
 // The local statistics are [processes, channels].
@@ -34,17 +28,18 @@ kernel void gather_statistics(device const T* local_means, device const T* local
   for (ulong i = 0; i < processes; ++i) {
     const T count = counts[i];
     const T rstd = local_rstds[i * channels + channel];
-    const T variance = rstd == 0 ? T(0) : 1 / (rstd * rstd) - real_value<T>(eps);
-    if (count > 0) moments = moments + Moments<T>{count, local_means[i * channels + channel], variance * count};
+    Moments<T> local = moments_from(local_means[i * channels + channel], rstd == 0 ? T(0) : 1 / rstd, count);
+    if (rstd != 0) local.squares -= real_value<T>(eps) * inverse_unit(local.unit) * inverse_unit(local.unit) * count;
+    if (count > 0) moments = moments + local;
   }
-  means[channel] = moments.mean;
-  rstds[channel] = reciprocal_deviation(moments, eps);
+  means[channel] = mean_of(moments);
+  rstds[channel] = batch_rstd(moments, moments.count, real_value<T>(eps));
   const T rate = real_value<T>(momentum);
   const auto update = [&](device S* running, T value) {
     if (running) running[channel] = cast<S>(rate * value + (1 - rate) * cast<T>(running[channel]));
   };
-  update(running_mean, moments.mean);
-  update(running_var, moments.squares / (moments.count - 1));
+  update(running_mean, mean_of(moments));
+  update(running_var, variance_of(moments, moments.count - 1));
 }
 
 template <typename T, typename W>

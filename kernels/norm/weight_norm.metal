@@ -1,6 +1,6 @@
 // w = v * g / |v| for each row of v.
 #include "kernels/common/rows.h"
-#include "kernels/common/types.h"
+#include "kernels/reduce/norms.h"
 
 template <typename X, int Width, typename Index, typename T = opmath_t<X>>
 T row_dot(Row<Width, Index> row, device const X* a, device const X* b, threadgroup TeamScratch<T>& scratch) {
@@ -20,9 +20,12 @@ kernel void weight_norm(device const X* v, device const X* g, device X* w, devic
                         constant RowParams& params, uint3 group [[threadgroup_position_in_grid]],
                         uint tid [[thread_index_in_threadgroup]]) {
   using T = opmath_t<X>;
-  threadgroup TeamScratch<T> scratch;
+  threadgroup TeamScratch<SumOfSquares<T>> scratch;
   const Row<Width, Index> row(params, group, tid);
-  const T norm = sqrt(row_dot(row, v, v, scratch));
+  const Norm2<X, T> op{};
+  auto total = op.identity();
+  row.each_pack_of(v, [&](auto width, Index, auto pack) { total = fold<decltype(width)::kCount>(op, total, pack); });
+  const T norm = op.result(team_sum(row.team, total, scratch));
   if (row.length == 0) return;
   if (row.leads()) norms[row.team.index] = norm;
   const T scale = cast<T>(g[row.team.index]) / norm;

@@ -1,45 +1,43 @@
-// p-norms of the differences between rows. A norm is `finish` of the `merge` of each column's `term`, and `slope` is
-// its derivative by one difference that is not 0.
-#include "kernels/common/numeric.h"
+// p-norms of the differences between rows. A metric has the reducer of its norm, and `slope`, the norm's derivative by
+// one difference that is not 0.
 #include "kernels/common/team.h"
 #include "kernels/reduce/distance_params.h"
+#include "kernels/reduce/norms.h"
 
 template <typename X, typename T = opmath_t<X>>
-struct Manhattan {
-  T p;
-  T term(T difference) const { return abs(difference); }
-  T merge(T a, T b) const { return a + b; }
-  T finish(T total) const { return total; }
+struct Manhattan : Norm1<T, X> {
   T slope(T difference, T) const { return sign(difference); }
 };
 
 template <typename X, typename T = opmath_t<X>>
-struct Hamming : Manhattan<X> {
-  T term(T difference) const { return is_nan(difference) ? difference : T(difference != 0); }
+struct Hamming : Sum<T, X> {
+  T lift(T difference, long) const { return is_nan(difference) ? difference : T(difference != 0); }
   T slope(T, T) const { return 0; }
 };
 
 template <typename X, typename T = opmath_t<X>>
-struct Euclidean : Manhattan<X> {
-  T term(T difference) const { return difference * difference; }
-  T finish(T total) const { return sqrt(total); }
+struct Euclidean : Norm2<T, X> {
   T slope(T difference, T distance) const { return difference / distance; }
 };
 
 template <typename X, typename T = opmath_t<X>>
-struct Chebyshev : Manhattan<X> {
-  T merge(T a, T b) const { return maximum(a, b); }
+struct Chebyshev : NormMax<T, X> {
   T slope(T difference, T distance) const {
     return cast<T>(cast<X>(abs(difference))) == distance ? sign(difference) : T(0);
   }
 };
 
-template <typename X, typename T = opmath_t<X>>
-struct Minkowski : Manhattan<X> {
-  T term(T difference) const { return pow(abs(difference), this->p); }
-  T finish(T total) const { return pow(total, 1 / this->p); }
-  T slope(T difference, T distance) const { return copysign(pow(abs(difference) / distance, this->p - 1), difference); }
+template <typename Norm, typename T = typename Norm::Input>
+struct Minkowski : Norm {
+  T slope(T difference, T distance) const {
+    return copysign(pow(abs(difference) / distance, this->argument - 1), difference);
+  }
 };
+
+template <typename X, typename T = opmath_t<X>>
+using MinkowskiSmallP = Minkowski<NormSmallP<T, X>>;
+template <typename X, typename T = opmath_t<X>>
+using MinkowskiLargeP = Minkowski<NormLargeP<T, X>>;
 
 // Of the pair i < j among n rows.
 template <typename Index>
@@ -52,8 +50,8 @@ template <typename X, template <typename, typename> class Norm, typename Index>
 kernel void distances(device const X* x, device const X* y, device X* out, constant DistanceParams<Index>& params,
                       uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   using T = opmath_t<X>;
-  threadgroup TeamScratch<T> scratch;
-  const Norm<X, T> norm{real_value<T>(params.p)};
+  threadgroup TeamScratch<typename Norm<X, T>::Accumulator> scratch;
+  const auto norm = make_reducer<Norm<X, T>>(params.p);
   const Team<Index> team = join_team<Index>(params.team_size, group, tid);
   const Division<Index> pair = divide_by<Index>(team.index, params.others);
   const Index row = pair.quotient;
@@ -61,14 +59,14 @@ kernel void distances(device const X* x, device const X* y, device X* out, const
   const bool wanted = team.index < params.teams && (!params.condensed || row < other);
   const Index columns = wanted ? Index(params.columns.divisor) : 0;
 
-  T total = 0;
-  for (Index k = team.member; k < columns; k += team.size) {
-    total = norm.merge(total, norm.term(cast<T>(x[row * columns + k]) - cast<T>(y[other * columns + k])));
-  }
-  total = team_reduce(team, total, scratch, [&](T a, T b) { return norm.merge(a, b); });
+  auto total = norm.identity();
+  read_batches<4>(
+      Index(team.member), columns, Index(team.size),
+      [&](Index k) { return widen(x[row * columns + k]) - widen(y[other * columns + k]); },
+      [&](auto differences, Index) { total = fold<decltype(differences)::kCount>(norm, total, differences); });
+  total = team_reduce(team, total, scratch, Combiner<Norm<X, T>>{norm});
   if (!wanted || team.member != 0) return;
-  out[params.condensed ? condensed_offset<Index>(row, other, params.rows.divisor) : team.index] =
-      cast<X>(norm.finish(total));
+  out[params.condensed ? condensed_offset<Index>(row, other, params.rows.divisor) : team.index] = norm.result(total);
 }
 
 // A team for each element of `x`.
@@ -78,7 +76,7 @@ kernel void distances_backward(device const X* grad_output, device const X* x, d
                                uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   using T = opmath_t<X>;
   threadgroup TeamScratch<T> scratch;
-  const Norm<X, T> norm{real_value<T>(params.p)};
+  const auto norm = make_reducer<Norm<X, T>>(params.p);
   const Team<Index> team = join_team<Index>(params.team_size, group, tid);
   const bool wanted = team.index < params.teams;
   const Division<Index> element = divide_by<Index>(team.index, params.columns);

@@ -4,7 +4,11 @@
 
 namespace ingot {
 
-enum : uint32_t { kMaxAccumulatorBytes = 32 };
+// The room that the host sets aside for an accumulator, from the sizes of the input's and the result's opmath types.
+constexpr uint64_t accumulator_bytes(uint64_t input, uint64_t result) {
+  const uint64_t widest = input > result ? input : result;
+  return 4 * (widest > 4 ? widest : 4);
+}
 
 struct ReduceParams {
   uint64_t outputs;

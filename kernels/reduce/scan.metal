@@ -1,29 +1,37 @@
-// The scan engine: inclusive prefixes of a reduction from reduce_ops.h.
+// The scan kernels: inclusive prefixes of a reducer from reducers.h.
 //
 // Threadgroups cannot rely on one another to make progress, so none waits for another. Each chunk but the first starts
-// from a carry that earlier launches computed: `carries` is [outer, chunks - 1, inner]. The output may be the input.
+// from a carry, an accumulator that earlier launches computed: `carries` is [outer, chunks - 1, inner]. The output may
+// be the input.
 
 #include "kernels/common/team.h"
-#include "kernels/reduce/reduce_ops.h"
+#include "kernels/reduce/reducers.h"
 #include "kernels/reduce/scan_params.h"
 
-// A reducer that picks an element, as for cummax, gives its index too, and each of its carries has one.
-template <typename Op>
-struct Scanner : Op {
-  using T = typename Op::Input;
+// With `Merges` it scans accumulators into accumulators, which makes the carries.
+template <typename Op, bool Merges>
+struct Scanner : select_t<Merges, Merge<Op>, Op> {
   using Total = typename Op::Accumulator;
-  static constexpr bool kPicks = kSame<Total, Candidate<compared_t<T>>>;
-  using Carry = select_t<kPicks, T, total_t<T>>;
+  using T = select_t<Merges, Total, typename Op::Input>;
 
-  Total resume(device const Carry* carries, device const long* indices, ulong at) const {
-    if constexpr (kPicks) {
-      return this->lift(load(carries + at), indices[at]);
+  static constexpr bool kIsProduct = kSame<Total, ExtendedFloat<opmath_t<typename Op::Output>>>;
+
+  // A cheaper `combine`, for joining at most 64 normalized totals, or one and a pack of elements.
+  Total chain(Total a, Total b) const {
+    if constexpr (kIsProduct) {
+      return a * b;
     } else {
-      return Total{total_t<T>(carries[at])};
+      return this->combine(a, b);
     }
   }
+  Total normalized(Total total) const {
+    if constexpr (kIsProduct) total = this->combine(this->identity(), total);
+    return total;
+  }
   T value(Total total) const {
-    if constexpr (kPicks) {
+    if constexpr (Merges) {
+      return normalized(total);
+    } else if constexpr (kTracksIndex<Op>) {
       return this->second(total);
     } else {
       return this->result(total);
@@ -35,7 +43,7 @@ struct Scanner : Op {
 #pragma unroll
     for (int k = 0; k < N; ++k) values.v[k] = value(totals[k]);
     store_pack<N>(output + at, values);
-    if constexpr (kPicks) {
+    if constexpr (kTracksIndex<Op> && !Merges) {
       Pack<long, N> picked;
 #pragma unroll
       for (int k = 0; k < N; ++k) picked.v[k] = totals[k].index;
@@ -46,13 +54,13 @@ struct Scanner : Op {
 
 // A team of at most one SIMD group scans a chunk, without barriers. Width > 1 needs aligned tensors; chunks may still
 // begin and end inside a pack.
-template <template <typename...> class Reducer, typename T, int Width, typename Index>
+template <template <typename...> class Reducer, typename Element, bool Merges, int Width, typename Index,
+          typename Op = Scanner<Reducer<Element, Element>, Merges>, typename T = typename Op::T>
 kernel void scan_rows(device const T* input, device T* output, device long* indices,
-                      device const typename Scanner<Reducer<T, T>>::Carry* carries, device const long* carry_indices,
-                      constant ScanParams& params, uint3 group [[threadgroup_position_in_grid]],
-                      uint tid [[thread_index_in_threadgroup]]) {
-  using Total = typename Reducer<T, T>::Accumulator;
-  const Scanner<Reducer<T, T>> op{};
+                      device const typename Op::Total* carries, constant ScanParams& params,
+                      uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
+  using Total = typename Op::Total;
+  const Op op{};
   const Team<Index> team = join_team<Index>(params.team_size, group, tid);
   const bool active = team.index < Index(params.workers);
   const Index row = team.index / params.chunks;
@@ -70,7 +78,7 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
   };
 
   Total carry = op.identity();
-  if (active && chunk > 0) carry = op.resume(carries, carry_indices, row * (params.chunks - 1) + chunk - 1);
+  if (active && chunk > 0) carry = carries[row * (params.chunks - 1) + chunk - 1];
   const uint last_lane = (team.first + team.size - 1) % simd_width();
   const Index step = team.size * Width;
   Index at = begin / Width * Width + team.member * Width;
@@ -82,15 +90,16 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
     Total prefixes[Width];
     prefixes[0] = op.lift(next.v[0], position);
 #pragma unroll
-    for (int k = 1; k < Width; ++k) prefixes[k] = op.combine(prefixes[k - 1], op.lift(next.v[k], position + k));
+    for (int k = 1; k < Width; ++k) prefixes[k] = op.chain(prefixes[k - 1], op.lift(next.v[k], position + k));
     next = fetch(at + step);
 
-    Total through = prefixes[Width - 1];
+    // A Kogge-Stone scan of the lanes' totals.
+    Total through = op.normalized(prefixes[Width - 1]);
 #pragma unroll
     for (uint distance = 1; distance < 64; distance *= 2) {
       if (distance < simd_width() && distance < team.size) {
         const Total lower = shuffle_words(through, [=](uint word) { return simd_shuffle_up(word, distance); });
-        if (team.member >= distance) through = op.combine(lower, through);
+        if (team.member >= distance) through = op.chain(lower, through);
       }
     }
     const Total lower = shuffle_words(through, [](uint word) { return simd_shuffle_up(word, 1); });
@@ -98,7 +107,7 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
     carry = op.combine(carry, shuffle_words(through, [=](uint word) { return simd_shuffle(word, last_lane); }));
 
 #pragma unroll
-    for (int k = 0; k < Width; ++k) prefixes[k] = op.combine(before, prefixes[k]);
+    for (int k = 0; k < Width; ++k) prefixes[k] = op.chain(before, prefixes[k]);
     if (is_inside(at, Width)) {
       op.template store<Width>(output, indices, at, prefixes);
     } else {
@@ -111,13 +120,13 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
 }
 
 // A thread scans a chunk of Width adjacent columns.
-template <template <typename...> class Reducer, typename T, int Width, typename Index>
+template <template <typename...> class Reducer, typename Element, bool Merges, int Width, typename Index,
+          typename Op = Scanner<Reducer<Element, Element>, Merges>, typename T = typename Op::T>
 kernel void scan_columns(device const T* input, device T* output, device long* indices,
-                         device const typename Scanner<Reducer<T, T>>::Carry* carries, device const long* carry_indices,
-                         constant ScanParams& params, uint3 group [[threadgroup_position_in_grid]],
-                         uint tid [[thread_index_in_threadgroup]]) {
+                         device const typename Op::Total* carries, constant ScanParams& params,
+                         uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   constexpr int kAhead = 4;
-  const Scanner<Reducer<T, T>> op{};
+  const Op op{};
   const Index worker = flat_group<Index>(group) * kTeamGroupSize + tid;
   if (worker >= Index(params.workers)) return;
   const Index inner = params.inner;
@@ -129,11 +138,11 @@ kernel void scan_columns(device const T* input, device T* output, device long* i
   const Index begin = (outer * Index(params.length) + skipped) * inner + column;
   const Index carried = (outer * (params.chunks - 1) + chunk - 1) * inner + column;
 
-  typename Reducer<T, T>::Accumulator totals[Width];
+  typename Op::Total totals[Width];
 #pragma unroll
   for (int k = 0; k < Width; ++k) {
     totals[k] = op.identity();
-    if (chunk > 0) totals[k] = op.resume(carries, carry_indices, carried + k);
+    if (chunk > 0) totals[k] = carries[carried + k];
   }
   for (Index i = 0; i < count; i += kAhead) {
     Pack<T, Width> packs[kAhead];

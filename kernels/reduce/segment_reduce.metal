@@ -2,7 +2,7 @@
 
 #include "kernels/common/team.h"
 #include "kernels/device_error.h"
-#include "kernels/reduce/reduce_ops.h"
+#include "kernels/reduce/reducers.h"
 #include "kernels/reduce/segment_reduce_params.h"
 
 template <typename Index>
@@ -43,22 +43,22 @@ template <template <typename...> class Reducer, typename T, typename Index>
 kernel void segment_reduce(device T* results, device const T* data, device const long* offsets,
                            constant SegmentReduceParams& params, device ErrorSink* errors,
                            uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
-  using A = opmath_t<T>;
-  threadgroup TeamScratch<A> scratch;
+  using Op = Reducer<T, T>;
+  threadgroup TeamScratch<typename Op::Accumulator> scratch;
   const Segment<Index> segment = join_segment<Index>(offsets, params, errors, group, tid);
-  Reducer<T, T> op;
+  Op op;
   op.argument = segment.length == 0 && params.has_initial ? 1 : segment.length;  // what a mean divides by
-  A total = op.identity();
-  segment.each([&](Index at) { total = op.combine(total, op.lift(data[at], 0)); });
-  total = team_reduce(segment.team, total, scratch, [&](A a, A b) { return op.combine(a, b); });
-  if (params.has_initial) total = op.combine(op.lift(cast<T>(real_value<A>(params.initial)), 0), total);
+  auto total = op.identity();
+  segment.each([&](Index at) { total = fold_one(op, total, data[at]); });
+  total = team_reduce(segment.team, total, scratch, Combiner<Op>{op});
+  if (params.has_initial) total = fold_one(op, total, cast<T>(real_value<opmath_t<T>>(params.initial)));
   if (segment.active && segment.team.member == 0) results[segment.team.index] = op.result(total);
 }
 
 // What a gradient needs to know of a whole segment.
 template <typename A, typename Index>
-struct Census {
-  A product;  // of the elements that are neither NaN nor marked
+struct SegmentSummary {
+  ExtendedFloat<A> product;  // of the elements that are neither NaN nor marked
   Index nans;
   Index marked;  // zeros for a product, and otherwise those that equal the result
 };
@@ -71,7 +71,7 @@ kernel void segment_reduce_backward(device T* data_grad, device const T* grad, d
                                     uint tid [[thread_index_in_threadgroup]]) {
   using A = opmath_t<T>;
   using Op = Reducer<T, T>;
-  using Count = Census<A, Index>;
+  using Count = SegmentSummary<A, Index>;
   threadgroup TeamScratch<Count> scratch;
   const Segment<Index> segment = join_segment<Index>(offsets, params, errors, group, tid);
   const Index own = segment.active ? segment.team.index : 0;
@@ -84,15 +84,15 @@ kernel void segment_reduce_backward(device T* data_grad, device const T* grad, d
     const A result = cast<A>(results[own]);
     const A mark = kMultiplies ? A(0) : result;
     const auto join = [](Count a, Count b) {
-      return Count{a.product * b.product, a.nans + b.nans, a.marked + b.marked};
+      return Count{Prod<A, A>().combine(a.product, b.product), a.nans + b.nans, a.marked + b.marked};
     };
-    Count all{1, 0, 0};
+    Count all{{1, 0}, 0, 0};
     segment.each([&](Index at) {
       const A x = cast<A>(data[at]);
-      all = join(all, Count{is_nan(x) || x == mark ? A(1) : x, is_nan(x), x == mark});
+      all = join(all, Count{Prod<A, A>().lift(is_nan(x) || x == mark ? A(1) : x, 0), is_nan(x), x == mark});
     });
     all = team_reduce(segment.team, all, scratch, join);
-    if (params.has_initial) all.product *= real_value<A>(params.initial);
+    if (params.has_initial) all.product = fold_one(Prod<A, A>(), all.product, real_value<A>(params.initial));
 
     segment.each([&](Index at) {
       const A x = cast<A>(data[at]);
@@ -100,7 +100,8 @@ kernel void segment_reduce_backward(device T* data_grad, device const T* grad, d
       if (!is_nan(x) && x != mark) {
         share = kMultiplies ? slope * result / x : A(0);
       } else if (kMultiplies) {
-        share = slope * all.product * (all.nans > is_nan(x) ? quiet_nan<A>() : A(all.marked > (x == mark) ? 0 : 1));
+        const A others = all.marked > (x == mark) ? A(0) : all.product.value();
+        share = slope * (all.nans > is_nan(x) ? quiet_nan<A>() : others);
       } else {
         // As on the CPU and CUDA, ties share a positive gradient, and each gets the whole of a negative one.
         share = slope > 0 ? slope / A(all.nans + all.marked) : slope;

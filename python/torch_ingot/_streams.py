@@ -1,5 +1,7 @@
 """Streams, which are sequences of work on one device, and events, which are points in them."""
 
+from contextlib import AbstractContextManager
+
 import torch
 
 from torch_ingot import _C
@@ -122,6 +124,8 @@ class StreamContext:
             _C.exchange_device(previous_device)
 
 
-def stream(stream: torch.Stream | None) -> StreamContext:
+def stream(stream: torch.Stream | None) -> AbstractContextManager[object]:
     """A context manager that makes `stream` and its device current. None changes nothing."""
+    if stream is not None and torch.compiler.is_dynamo_compiling():
+        return stream  # which Dynamo keeps in the graph
     return StreamContext(stream)

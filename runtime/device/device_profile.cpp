@@ -59,7 +59,14 @@ constexpr DeviceProfile kHopper{
     .threads_per_core = 1024,
     .flops_per_core = 350e9,
     .tensor_core_flops_per_core = 2400e9,
-    .teams = {.max_accesses = 8, .max_accesses_if_idle = 2, .min_strided_accesses = 8},
+    .teams = {.max_accesses = 8,
+              .max_accesses_if_idle = 2,
+              .min_strided_accesses = 8,
+              .min_column_accesses = 4,
+              .min_split_accesses = 8,
+              .max_fused_accesses = 4,
+              .max_resident_elements = 16,
+              .min_vector_elements = 32768},
     .copy = {.min_transfer_bytes = kNever,
              .min_transpose_side = 16,
              .min_transpose_elements = 16384,
@@ -152,7 +159,9 @@ DeviceProfile estimated(std::string_view name, double flops_per_core, double ten
 DeviceProfile cpu_row() {
   DeviceProfile row = estimated("cpu", 0.25e9, 0.25e9);
   row.threads_per_core = 32;
-  row.teams.max_accesses = 256;
+  row.teams.max_accesses = row.teams.max_fused_accesses = 256;
+  row.teams.min_column_accesses = 64;
+  row.teams.max_resident_elements = 4;   // it compiles unrolled code slowly
   row.copy.min_transfer_bytes = 262144;  // shorter ones gain little, and let tests cover the kernels
   row.attention.steps = kCpuAttentionSteps;
   if (detail::debug_options().gpu_matmul) return row;

@@ -65,6 +65,12 @@ struct DeviceProfile {
     int64_t max_accesses;          // by a thread, before its team grows past a simdgroup
     int64_t max_accesses_if_idle;  // the same, while the grid does not fill the device
     int64_t min_strided_accesses;  // by a thread, along a row that is not contiguous
+    int64_t min_column_accesses;   // by a thread, before another shares its column
+    int64_t min_split_accesses;    // by a thread, to repay a split reduction's second launch
+    // In the kernels that torch.compile generates:
+    int64_t max_fused_accesses;     // in place of max_accesses
+    int64_t max_resident_elements;  // that a thread keeps in registers between passes over a row
+    int64_t min_vector_elements;    // a kernel with fewer is bound by latency, and better spread over more threads
   } teams;
 
   struct Copy {

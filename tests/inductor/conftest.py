@@ -16,8 +16,13 @@ def _fresh_dynamo(monkeypatch):
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
     """Plans kernels as for a GPU and for large tensors, whatever the device and the sizes."""
-    from torch_ingot._inductor import plan
+    from torch_ingot._inductor.target import Target
 
-    of = plan.Machine.of
-    monkeypatch.setattr(plan.Machine, "of", lambda device: replace(of(device), is_cpu=False, cores=132, simd_width=32))
-    monkeypatch.setattr(plan, "LEAST_WIDE_WORK", 0)
+    def as_a_gpu(device, of=Target.of):
+        target = replace(of(device), cores=132)
+        planner = target.planner
+        planner.threads_to_fill, planner.simd_width, planner.min_vector_elements = 132 * 1024, 32, 0
+        planner.max_fused_accesses, planner.max_resident_elements, planner.min_column_accesses = 4, 16, 4
+        return target
+
+    monkeypatch.setattr(Target, "of", as_a_gpu)

@@ -1,6 +1,7 @@
 """Generated kernels give the eager kernels' values. A compilation is slow, so each takes many ops."""
 
 import pytest
+import sympy
 import torch
 import torch.nn.functional as F
 from torch._inductor.utils import run_and_get_code
@@ -169,11 +170,63 @@ def test_indices_of_64_bits(monkeypatch):
     def function(x, index):
         return x.softmax(1), x.sum(0), x.argmax(1), x[index], F.pad(x, (3, 1)), x.T.contiguous() + 1
 
-    monkeypatch.setattr("torch._inductor.codegen.simd.SIMDScheduling.can_use_32bit_indexing", lambda *_: False)
+    monkeypatch.setattr("torch_ingot._inductor.index_range.IndexRange.largest", lambda _: sympy.Integer(2**31))
     with torch._inductor.config.patch(fx_graph_cache=False), torch._functorch.config.patch(enable_autograd_cache=False):
-        arguments = sample(40, 36), indices(-40, 40, 7)
-        _, (code,) = run_and_get_code(assert_matches_eager, function, arguments, tolerance=1e-5)
-    assert "using Index = long;" in code
+        assert_matches_eager(function, (sample(40, 36), indices(-40, 40, 7)), tolerance=1e-5)
+
+
+def test_views_of_float8():
+    def function(weight, bits):
+        made = (bits & 119).view(torch.float8_e5m2)
+        return weight.view(torch.uint8) & 127, made.T.contiguous().view(torch.uint8), made[1:], made
+
+    weight, bits = sample(4, 6).to(torch.float8_e4m3fn), sample(4, 6, dtype=torch.uint8)
+    got = torch.compile(function)(weight.to(DEVICE), bits.to(DEVICE))
+    assert [x.cpu().float().tolist() for x in got] == [x.float().tolist() for x in function(weight, bits)]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, pytest.param(torch.bfloat16, marks=THOROUGH)], ids=name_of)
+def test_scatter_sums_of_16_bit_floats_do_not_stall(dtype):
+    def lookups(tables, index):
+        gathered, selected, indexed, embedded = tables
+        rows = gathered.gather(0, index[:, None]), selected.index_select(0, index), indexed[index]
+        return torch.stack([*rows, F.embedding(index, embedded)])
+
+    def sums(base, index, ones):
+        added = base.index_add(0, index, ones), base.scatter_add(0, index[:, None], ones)
+        return *added, base.index_put_((index,), ones, accumulate=True)
+
+    index, ones = torch.zeros(3000, dtype=torch.long, device=DEVICE), torch.ones(3000, 1, dtype=dtype, device=DEVICE)
+    tables = [ones[:2].clone().requires_grad_() for _ in range(4)]
+    gradients = torch.autograd.grad(torch.compile(lookups)(tables, index), tables, ones.expand(4, -1, -1))
+    for total in *gradients, *torch.compile(sums)(ones[:2] * 0, index, ones):
+        assert torch.equal(total.cpu(), torch.tensor([[3000], [0]], dtype=dtype))
+
+
+@pytest.mark.parametrize("shape", [(5, 40), pytest.param((3, 100_003), marks=THOROUGH)], ids=str)
+def test_deviations_and_norms_at_extreme_scales(shape):
+    def function(x):
+        return *torch.std_mean(x, 1), x.std(), x.norm(), x.norm(dim=0), x.norm(3, 1)
+
+    compiled, x = torch.compile(lambda x: (function(x), F.layer_norm(x, x.shape[1:], eps=0), x.var(1))), sample(*shape)
+    for scale in 2.0**100, 2.0**-100, 2.0**62:
+        scaled, normalized, variance = compiled((x * scale).to(DEVICE))
+        want = [result.float() for result in (*function(x.double()), F.layer_norm(x, x.shape[1:], eps=0))]
+        torch.testing.assert_close([*(result.cpu() / scale for result in scaled), normalized.cpu()], want)
+        torch.testing.assert_close(variance.cpu(), (x.double().var(1) * scale**2).float())
+
+
+@THOROUGH
+def test_normalizing_a_variance_that_overflows():
+    x = sample(5, 40)
+    got = torch.compile(F.layer_norm)((x * 2.0**100).to(DEVICE), (40,))
+    torch.testing.assert_close(got.cpu(), F.layer_norm(x, (40,), eps=0))
+
+
+@THOROUGH
+def test_a_product_stays_zero_after_a_zero():
+    x = torch.tensor([0.0] + [10.0] * 99_999, device=DEVICE)
+    assert not any(result.any() for result in torch.compile(lambda x: (x.prod(), x.cumprod(0)))(x))
 
 
 @THOROUGH

@@ -170,3 +170,19 @@ def test_hash_is_of_the_values_as_doubles(dtype):
 @pytest.mark.filterwarnings("ignore:_aminmax")
 def test_deprecated_aminmax():
     assert_matches_cpu(lambda t: (*torch._aminmax(t), *torch._aminmax(t, 1)), sample(3, 5))
+
+
+@pytest.mark.parametrize("length", [0, 1, 37, 70_001])
+def test_dot_of_vectors_in_any_layouts(length):
+    a, b = (indices(-9, 9, 2 * length + 3, dtype=torch.int32) for _ in range(2))
+
+    def dots(a, b):
+        views = [slice(0, length), slice(1, length + 1), slice(0, 2 * length, 2)]
+        return [torch.dot(a[first], b[second]) for first in views for second in views]
+
+    assert_matches_cpu(dots, a, b.flip(0))
+
+
+def test_dot_does_not_round_its_products():
+    a, b = torch.tensor([[300.0, 300.0, 1.0], [300.0, -300.0, 1.0]], dtype=torch.float16, device=DEVICE)
+    assert torch.dot(a, b).item() == 1

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from oracle import ALL_DTYPES, INF, NAN, assert_matches_cpu, indices, layouts, name_of, sample
+from oracle import ALL_DTYPES, DEVICE, INF, NAN, assert_matches_cpu, indices, layouts, name_of, sample
 
 
 @pytest.mark.parametrize(
@@ -75,3 +75,34 @@ def test_logcumsumexp_across_chunks():
     x = sample(3, 9001) * 30
     x[0, :5000], x[1, 4000:4002], x[2, 8000] = -INF, INF, NAN
     assert_matches_cpu(torch.logcumsumexp, x, 1, wide=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.complex64], ids=name_of)
+@pytest.mark.parametrize("shape", [(1, 9001), (9001, 4)], ids=name_of)
+def test_products_stay_zero_after_a_zero(shape, dtype):
+    dim, x = shape.index(9001), torch.full(shape, 16, dtype=dtype)
+    x.select(dim, 2).zero_()
+    want = torch.zeros_like(x)
+    want.select(dim, 0).fill_(16)
+    want.select(dim, 1).fill_(256)
+    assert torch.equal(x.to(DEVICE).cumprod(dim).cpu(), want)
+    assert not x.to(DEVICE).prod(dim).any()
+
+
+@pytest.mark.parametrize(("dtype", "step"), [(torch.float32, 40), (torch.float64, 300)], ids=name_of)
+@pytest.mark.parametrize("shape", [(1, 9000), (9000, 2)], ids=name_of)
+def test_products_leave_their_range_and_return(shape, dtype, step):
+    exponents = torch.tensor([-step] * 300 + [step] * 600 + [-step] * 300).repeat(8)[:9000]
+    exponents = exponents.view(-1, 1).expand(9000, min(shape)).reshape(shape) if shape[0] > 1 else exponents[None]
+    dim, x = shape.index(9000), (-(2.0 ** exponents.double())).to(dtype).to(DEVICE)
+    want = (x.cpu().sign().cumprod(dim) * 2.0 ** exponents.cumsum(dim).double()).to(dtype)
+    torch.testing.assert_close(x.cumprod(dim).cpu(), want, rtol=0, atol=torch.finfo(dtype).tiny)
+    assert torch.equal(x.prod(dim).cpu(), want.select(dim, -1))
+
+
+def test_gradients_of_products_that_start_with_a_zero():
+    x = torch.tensor([0.0] + [2.0**20] * 6 + [2.0**-20] * 200 + [2.0**20] * 200, device=DEVICE, requires_grad=True)
+    x.prod().backward()
+    assert x.grad[0] == 2.0**120
+    (grad,) = torch.autograd.grad(x.cumprod(0)[-1], x)
+    assert grad.tolist() == [2.0**120] + [0] * 406

@@ -77,7 +77,7 @@ struct Iteration {
 
 // Moves slices in the widest pieces that all strides and addresses allow.
 void vectorize(Iteration& iteration, const Selection& selection, const Tensor& plain) {
-  if (iteration.axes.empty() || iteration.axes[0].strides != std::array<int64_t, 3>{1, 1, 0}) return;
+  if (iteration.axes.empty() || iteration.axes[0].strides != Axis::Strides{1, 1, 0}) return;
   int64_t steps = iteration.axes[0].size;
   for (const Subscript& subscript : selection.subscripts) steps |= subscript.stride;
   const std::span others(iteration.axes.begin() + 1, iteration.axes.end());

@@ -1,4 +1,4 @@
-// The reduction engine. A new reduction is a struct in kernels/reduce/reduce_ops.h and a constant like kSum.
+// The reduction engine. A new reduction is a struct in kernels/reduce/reducers.h and a constant like kSum.
 #pragma once
 
 #include <ATen/core/DimVector.h>
@@ -33,6 +33,11 @@ at::DimVector reduced_shape(const Tensor& input, DimSet dims, bool keepdim);
 // reducers with two. Indices count along the reduced dimension, of which there must then be one.
 void reduce(const Reducer& reducer, const Tensor& input, DimSet dims, const Tensor& result, const Tensor& second = {},
             double argument = 0);
+
+// Reduces functor(a, b) without storing it. The functor is one of kernels/functors/binary.h, and the tensors have one
+// shape and dtype.
+void reduce_fused(const Reducer& reducer, const char* functor, const Tensor& a, const Tensor& b, DimSet dims,
+                  const Tensor& result);
 
 // For PyTorch's dispatch stubs, whose iterators come from TensorIterator::reduce_op.
 void reduce(const Reducer& reducer, const TensorIteratorBase& iter, double argument = 0);

@@ -1,10 +1,8 @@
 #include "backend/engines/reduce/scan.h"
 
-#include <ATen/OpMathType.h>
-#include <ATen/ops/empty.h>
-
 #include <algorithm>
 
+#include "backend/engines/reduce/pass.h"
 #include "backend/launch/rows.h"
 #include "kernels/reduce/scan_params.h"
 
@@ -23,29 +21,63 @@ int64_t choose_rounds_per_chunk(int64_t threads, int64_t rounds) {
   return std::clamp(ceil_div(rounds, ceil_div(4 * threads_to_fill(), threads)), kMinRounds, kMaxRounds);
 }
 
-struct Carries {
-  Tensor totals;
-  Tensor indices;
+// Contiguous tensors of one shape. With `merges`, the input and the output hold the reducer's accumulators.
+struct ScanOperands {
+  RowShape shape;
+  const Tensor& input;
+  const Tensor& output;
+  const Tensor& indices;
+  bool merges;
 };
 
-// The scanned totals of all chunks but the last, which alone may be short.
-Carries carries_of(const Reducer& reducer, const Tensor& input, const RowShape& shape, int64_t chunks,
-                   int64_t chunk_length, bool picks) {
-  const ScalarType dtype = input.scalar_type();
-  const ScalarType total = at::isIntegralType(dtype, true) ? at::kLong : at::toOpMathType(dtype);
-  const Tensor whole = input.as_strided({shape.outer, chunks - 1, chunk_length, shape.inner},
-                                        {shape.length * shape.inner, chunk_length * shape.inner, shape.inner, 1});
-  const Tensor totals = at::empty({shape.outer, chunks - 1, shape.inner}, input.options().dtype(picks ? dtype : total));
-  if (!picks) {
-    reduce(reducer, whole, DimSet().set(2), totals);
-    if (chunks > 2) scan(reducer, totals, 1, totals);
-    return {totals, {}};
+void scan_dense(const TypedReducer& reducer, const ScanOperands& operands);
+
+// The scanned accumulators of all chunks but the last, which alone may be short.
+Tensor carries_of(const TypedReducer& reducer, const ScanOperands& operands, int64_t chunks, int64_t chunk_length) {
+  const RowShape& shape = operands.shape;
+  const RowShape carried{.outer = shape.outer, .length = chunks - 1, .inner = shape.inner};
+  const Tensor carries = reducer.empty_accumulators(carried.rows() * carried.length, operands.input);
+  // The strides are those of the input, the carries, and the index at which a chunk starts.
+  const Axes kept{{shape.inner, {1, 1, 0}},
+                  {carried.length, {chunk_length * shape.inner, shape.inner, operands.merges ? 0 : chunk_length}},
+                  {shape.outer, {shape.length * shape.inner, carried.length * shape.inner, 0}}};
+  const auto kind = operands.merges ? ReduceLoader::Kind::Accumulators : ReduceLoader::Kind::Elements;
+  run_reduction(reducer, {kind, operands.input}, {ReduceEpilogue::Kind::Accumulators, carries},
+                {.kept = kept, .reduced = {{chunk_length, {shape.inner}}}});
+  if (carried.length > 1) {
+    scan_dense(reducer, {.shape = carried, .input = carries, .output = carries, .indices = Tensor(), .merges = true});
   }
-  const Tensor within_chunk = at::empty_like(totals, at::kLong);
-  const Tensor chunk = at::empty_like(within_chunk);
-  reduce(reducer, whole, DimSet().set(2), within_chunk, totals);
-  scan(reducer, totals, 1, totals, chunk);
-  return {totals, within_chunk.gather(1, chunk).add_(chunk, chunk_length)};
+  return carries;
+}
+
+int64_t choose_width(const ScanOperands& operands) {
+  const int64_t inner = operands.shape.inner;
+  if (operands.merges || pack_width({operands.indices}) == 1) return 1;
+  const int64_t width = std::min<int64_t>(pack_width({operands.input, operands.output}), inner == 1 ? 8 : 4);
+  return inner == 1 || inner % width == 0 ? width : 1;
+}
+
+void scan_dense(const TypedReducer& reducer, const ScanOperands& operands) {
+  const RowShape& shape = operands.shape;
+  const bool along_rows = shape.inner == 1;
+  const int64_t width = choose_width(operands);
+  const int64_t team_size = along_rows ? std::min(next_power_of_two(ceil_div(shape.length, width)), simd_width()) : 1;
+  const int64_t lines = along_rows ? shape.outer : shape.rows() / width;
+  const int64_t step = along_rows ? team_size * width : 1;
+  const int64_t chunk_length =
+      std::min(shape.length, step * choose_rounds_per_chunk(lines * team_size, ceil_div(shape.length, step)));
+  const int64_t chunks = ceil_div(shape.length, chunk_length);
+
+  const Tensor carries = chunks > 1 ? carries_of(reducer, operands, chunks, chunk_length) : Tensor();
+  const ScanParams params{.workers = static_cast<uint64_t>(lines * chunks),
+                          .length = static_cast<uint64_t>(shape.length),
+                          .inner = static_cast<uint64_t>(shape.inner),
+                          .chunk_length = static_cast<uint64_t>(chunk_length),
+                          .chunks = static_cast<uint32_t>(chunks),
+                          .team_size = static_cast<uint32_t>(team_size)};
+  launch((along_rows ? kRows : kColumns)(reducer.functor, reducer.input, operands.merges, width, shape.index_type()),
+         team_grid(lines * chunks, team_size), reads(operands.input), writes(operands.output), writes(operands.indices),
+         reads(carries), params);
 }
 
 }  // namespace
@@ -56,26 +88,14 @@ void scan(const Reducer& reducer, const Tensor& input, int64_t dim, const Tensor
   const Dense source = reads_dense(input);
   const Dense target = writes_dense(result);
   const Dense picked = writes_dense(indices);
-  const RowShape shape = RowShape::along(input, dim);
-  const bool along_rows = shape.inner == 1;
-
-  int64_t width = std::min<int64_t>(pack_width({source.tensor(), target.tensor()}), along_rows ? 8 : 4);
-  if ((!along_rows && shape.inner % width != 0) || pack_width({picked.tensor()}) == 1) width = 1;
-  const int64_t team_size = along_rows ? std::min(next_power_of_two(ceil_div(shape.length, width)), simd_width()) : 1;
-  const int64_t lines = along_rows ? shape.outer : shape.rows() / width;
-  const int64_t step = along_rows ? team_size * width : 1;
-  const int64_t chunk_length =
-      std::min(shape.length, step * choose_rounds_per_chunk(lines * team_size, ceil_div(shape.length, step)));
-  const int64_t chunks = ceil_div(shape.length, chunk_length);
-
-  const Carries carries =
-      chunks > 1 ? carries_of(reducer, source.tensor(), shape, chunks, chunk_length, indices.defined()) : Carries{};
-  const ScanParams params{static_cast<uint64_t>(lines * chunks), static_cast<uint64_t>(shape.length),
-                          static_cast<uint64_t>(shape.inner),    static_cast<uint64_t>(chunk_length),
-                          static_cast<uint32_t>(chunks),         static_cast<uint32_t>(team_size)};
-  launch((along_rows ? kRows : kColumns)(reducer.functor, input.scalar_type(), width, shape.index_type()),
-         team_grid(lines * chunks, team_size), source, target, picked, reads(carries.totals), reads(carries.indices),
-         params);
+  scan_dense({.functor = reducer.functor, .input = input.scalar_type(), .result = input.scalar_type()},
+             {.shape = RowShape::along(input, dim),
+              .input = source.tensor(),
+              .output = target.tensor(),
+              .indices = picked.tensor(),
+              .merges = false});
+  target.write_back();
+  picked.write_back();
 }
 
 }  // namespace ingot

@@ -1,9 +1,10 @@
 #include "generated/ops/gemm/matmul.h"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/OpMathType.h>
+#include <ATen/ops/empty.h>
 
 #include "backend/engines/gemm/matmul.h"
+#include "backend/engines/reduce/reduction.h"
 #include "backend/op.h"
 
 namespace ingot {
@@ -29,8 +30,10 @@ Tensor inner_product(const char* op, const Tensor& a, const Tensor& b) {
   TORCH_CHECK(a.numel() == b.numel(), op, ": inconsistent tensor size, the vectors have ", a.numel(), " and ",
               b.numel(), " elements");
   check_dtype(op, a.scalar_type(), kNumbers);
-  const ScalarType sum_dtype = at::toOpMathType(a.scalar_type());
-  return a.to(sum_dtype).mul(b).sum(sum_dtype).to(a.scalar_type());
+  Tensor result = at::empty({}, a.options());
+  reduce_fused({op, "UnroundedSum", kNumbers}, "Mul", a.resolve_conj().resolve_neg(), b.resolve_conj().resolve_neg(),
+               DimSet().set(), result);
+  return result;
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ const char* norm_of(double p) {
   if (p == 0) return "Hamming";
   if (p == 1) return "Manhattan";
   if (p == 2) return "Euclidean";
-  return std::isinf(p) ? "Chebyshev" : "Minkowski";
+  if (std::isinf(p)) return "Chebyshev";
+  return p < 1 ? "MinkowskiSmallP" : "MinkowskiLargeP";
 }
 
 Tensor with_batch(const Tensor& matrices, IntArrayRef batch) {

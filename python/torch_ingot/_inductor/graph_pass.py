@@ -14,11 +14,11 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 from torch_ingot import _device
-from torch_ingot._inductor import host_scalars, negative_indices
+from torch_ingot._inductor import host_scalars, moments, negative_indices, scatter_sums
 from torch_ingot._inductor.interface import Interface
-from torch_ingot._inductor.plan import Machine
-from torch_ingot._inductor.printer import METAL_TYPES
-from torch_ingot.compat import compile, fake_tensors
+from torch_ingot._inductor.printer import is_computable
+from torch_ingot._inductor.target import Target
+from torch_ingot.compat import aot_autograd, compile, fake_tensors
 
 aten = torch.ops.aten
 
@@ -36,7 +36,7 @@ def _tensors(*nodes: Node) -> list[torch.Tensor]:
 def _has_no_metal_type(tensor: torch.Tensor) -> bool:
     if tensor.dtype == torch.float64 and tensor.device.type == "ingot":
         return "float64" not in _device.get_device_properties(tensor.device).features
-    return tensor.dtype not in METAL_TYPES and not tensor.dtype.is_complex
+    return not is_computable(tensor.dtype) and not tensor.dtype.is_complex
 
 
 def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
@@ -44,6 +44,10 @@ def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
     if name in _NATIVE_NAMES:
         return True
     if name == "any" and _tensors(node)[0].dtype == torch.uint8:  # Inductor would give bool
+        return True
+    if (
+        name == "prod" and _tensors(node)[0].is_floating_point()
+    ):  # a split one would store partial products, which overflow
         return True
     if "adaptive_" in name:
         # Inductor unrolls the windows, so it compiles again for each size of input and fails on a symbolic output.
@@ -60,7 +64,8 @@ def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
 
 @functools.cache
 def _generator_digest() -> str:
-    sources = [Path(compile.__file__), Path(fake_tensors.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
+    patches = [Path(str(module.__file__)) for module in (aot_autograd, compile, fake_tensors)]
+    sources = [*patches, *sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
@@ -68,16 +73,25 @@ class GraphPass(CustomGraphModulePass):
     def __call__(self, gm: GraphModule) -> None:
         for node in list(gm.graph.nodes):
             results, target = _tensors(node), node.target
-            if not isinstance(target, torch._ops.OpOverload) or not results or results[0].device.type != "ingot":
+            if (
+                node._erased
+                or not isinstance(target, torch._ops.OpOverload)
+                or not results
+                or results[0].device.type != "ingot"
+            ):
                 continue
             if _stays_native(node, target):
                 node.meta["should_fallback"] = True
+                moments.keep_eager(node)
+            elif moments.rewrite(node):
+                continue
             elif target in lowering.lowerings and target not in lowering.fallbacks:
                 host_scalars.bring(node, results[0].device)
                 negative_indices.refuse_in_lookup(node)
+                scatter_sums.widen(node)
         host_scalars.compute_kept_eagerly(gm.graph)
 
     def uuid(self) -> str:
         # The runtime's own cache follows the headers that kernels include.
         devices = range(_device.device_count() if Interface.is_available() else 0)
-        return f"{_generator_digest()} {[Machine.of(device) for device in devices]}"
+        return f"{_generator_digest()} {[Target.of(device).cache_key for device in devices]}"

@@ -7,7 +7,7 @@ from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V
 from torch.fx import Graph, Node
 
-from torch_ingot._inductor.printer import METAL_TYPES
+from torch_ingot._inductor.printer import is_computable
 
 
 @torch.library.custom_op("ingot::from_host", mutates_args=())
@@ -30,7 +30,7 @@ def _lower_from_host(scalar: Any, device: torch.device) -> Any:
 
 def _is_scalar(node: Node) -> bool:
     value = node.meta.get("val")
-    return isinstance(value, torch.Tensor) and value.is_cpu and value.dim() == 0 and value.dtype in METAL_TYPES
+    return isinstance(value, torch.Tensor) and value.is_cpu and value.dim() == 0 and is_computable(value.dtype)
 
 
 def bring(node: Node, device: torch.device) -> None:

@@ -8,7 +8,7 @@ from torch._dynamo.device_interface import DeviceInterface
 from torch._inductor.codegen.common import DeviceOpOverrides
 
 from torch_ingot import _device, _memory, _streams
-from torch_ingot._inductor.plan import Machine
+from torch_ingot._inductor.target import Target
 
 
 class Interface(DeviceInterface):
@@ -41,7 +41,7 @@ class Interface(DeviceInterface):
 
     @classmethod
     def get_device_properties(cls, device: Any = None) -> _device.DeviceProperties:
-        return replace(_device.get_device_properties(device), multi_processor_count=Machine.of(device).cores)
+        return replace(_device.get_device_properties(device), multi_processor_count=Target.of(device).cores)
 
     @staticmethod
     def get_compute_capability(device: Any = None) -> str:

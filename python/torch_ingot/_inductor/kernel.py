@@ -12,35 +12,39 @@ from torch._inductor.codegen.mps import MetalKernel
 from torch._inductor.utils import IndentedBuffer, generate_assert, sympy_index_symbol
 from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
+from torch.utils._sympy.functions import Max
 from torch.utils._sympy.symbol import SymT, symbol_is_type
 
+from torch_ingot._C import FusedPlan
+from torch_ingot._inductor.index_range import IndexRange
+from torch_ingot._inductor.moments import NORM_REDUCTION
 from torch_ingot._inductor.overrides import Overrides
-from torch_ingot._inductor.packing import Packing, Pattern, hint
-from torch_ingot._inductor.plan import Machine, Plan, plan_columns, plan_pointwise, plan_rows
 from torch_ingot._inductor.printer import METAL_TYPES, Printer, compute_dtype, literal
 from torch_ingot._inductor.signature import is_on_host
 from torch_ingot._inductor.source import Access, Source, Stage
+from torch_ingot._inductor.target import Target
 from torch_ingot._inductor.variables import Variable, Variables
+from torch_ingot._inductor.vectorization import Pattern, Vectorization, hint
 
-# The structs of kernels/inductor/reductions.h.
-_ACCUMULATORS = {
-    "sum": "Sum<{}>",
-    "prod": "Product<{}>",
-    "xor_sum": "Parity<{}>",
-    "any": "Greatest<{}>",
-    "max": "Greatest<{}>",
-    "min": "Least<{}>",
-    "argmax": "Best<{}, Index, true>",
-    "argmin": "Best<{}, Index, false>",
-    "welford_reduce": "Moments<{}>",
-    "welford_combine": "Moments<{}>",
+# The reducers of kernels/reduce/, by Inductor's names. moments.py explains the last three.
+_REDUCERS = {
+    "sum": "Sum",
+    "prod": "Prod",
+    "any": "Any",
+    "max": "Max",
+    "min": "Min",
+    "argmax": "ArgMax",
+    "argmin": "ArgMin",
+    "welford_reduce": "Var",
+    "welford_combine": "Var",
+    NORM_REDUCTION: "Norm2",
 }
 
 
 class _Proxy(CSEProxy):
     # Inductor's own wraps a negative index before it checks, and so would report another than the user's.
     def indirect_indexing(self, var: Any, size: Any, check: bool = True, wrap_neg: bool = True) -> sympy.Symbol:
-        return V.kernel.position(var, sympy.sympify(size), generate_assert(check), wrap_neg)
+        return V.kernel.checked_index(var, sympy.sympify(size), generate_assert(check), wrap_neg)
 
 
 class Kernel(MetalKernel):
@@ -48,24 +52,26 @@ class Kernel(MetalKernel):
 
     overrides = Overrides
     cse: Variables  # type: ignore[assignment]
-    plan: Plan
+    plan: FusedPlan
     source: Source
 
     def __init__(self, tiling: dict[str, sympy.Expr], **options: Any) -> None:
         super().__init__(tiling, **options)
         self.cse = Variables(suffix=";")
         self.device = V.graph.get_current_device_or_throw()
-        self.machine = Machine.of(self.device)
+        self.target = Target.of(self.device)
         self.axes = {tree.prefix[0]: tree for tree in self.range_trees}
         self.swept = self.axes["r" if self.features.is_reduction() else "y" if "y" in self.axes else "x"]
-        self.packing = Packing(self, self.swept)
+        self.vectorization = Vectorization(self, self.swept)
+        self.index_range = IndexRange(self._loop_bound)
+        self.index_range.add(self.features.numel)
 
         self.stages: list[Stage] = []
         self.stage = Stage()
         # What a reduction kernel stores outside its sweeps, which one thread of each team does at the end.
         self.results = IndentedBuffer()
         self.accesses: list[Access] = []
-        self.accumulators: dict[str, str] = {}  # the name of each type's threadgroup memory
+        self.reducers: dict[str, str] = {}  # the name of each one's threadgroup memory
         self.includes: dict[str, None] = {}
         self.can_fail = False
         self.assertions: dict[str, None] = {}
@@ -93,24 +99,32 @@ class Kernel(MetalKernel):
         return METAL_TYPES[dtype]
 
     def index_to_str(self, index: sympy.Expr, integer: str = "Index") -> str:
+        if integer == "Index":
+            self.index_range.add(index)
         return str(Printer(integer).doprint(self.rename_indexing(index)))
+
+    def _loop_bound(self, symbol: sympy.Symbol) -> sympy.Expr | None:
+        if symbol_is_type(symbol, SymT.TMP):
+            return self.cse.varname_map[symbol.name].limit
+        entry = self.range_tree_nodes.get(symbol)
+        return None if entry is None else entry.length - 1
 
     def codegen_iteration_ranges_entry(self, entry: Any) -> None:
         """Source defines each where it is used."""
 
-    def fault(self) -> str:
+    def deferred_error(self) -> str:
         self.can_fail = True
-        return "fault"
+        return "error"
 
     def finalize_indexing(self, indices: Iterable[sympy.Expr]) -> None:
         outputs, length = hint(self.features.numel), hint(self.features.reduction_numel)
         if not self.features.is_reduction():
-            self.plan = plan_pointwise(outputs, tiled="y" in self.axes)
+            self.plan = self.target.planner.pointwise(outputs, "y" in self.axes)
             return
         full = [index for index in indices if self._moves_along(index, "x") and self._moves_along(index, "r")]
         along_outputs, along_rows = (sum(self._stride(index, axis) == 1 for index in full) for axis in "xr")
-        plan = plan_columns if along_outputs > along_rows else plan_rows
-        self.plan = plan(self.machine, outputs, length, self.swept.numel.is_number)
+        plan = self.target.planner.columns if along_outputs > along_rows else self.target.planner.rows
+        self.plan = plan(outputs, length, self.swept.numel.is_number)
 
     def _moves_along(self, index: sympy.Expr, axis: str) -> bool:
         return not index.free_symbols.isdisjoint(self.axes[axis].var_list)
@@ -126,35 +140,40 @@ class Kernel(MetalKernel):
         index = self.prepare_indexing(index)
         text = self.index_to_str(index, "Index" if dtype == torch.int32 else "long")
         value = self.cse.generate(self.compute, f"cast<{METAL_TYPES[dtype]}>({text})", dtype=compute_dtype(dtype))
-        value.pattern = self.packing.pattern(index)
-        if value.pattern is Pattern.COUNTING and dtype not in (torch.int32, torch.int64):
-            value.pattern = Pattern.ANY
+        value.pattern = self.vectorization.pattern(index)
+        if value.pattern is Pattern.CONTIGUOUS and dtype not in (torch.int32, torch.int64):
+            value.pattern = Pattern.VARYING
         if index.is_Integer:
             value.constant = int(index)
         return value
 
-    def position(self, index: Variable, size: sympy.Expr, check: bool, wraps: bool) -> sympy.Symbol:
+    def checked_index(self, index: Variable, size: sympy.Expr, check: bool, wraps: bool) -> sympy.Symbol:
         """Without `check` a bad index is not reported, but its access is still left out.
 
         Inductor trusts the indices of a backward pass, which here runs before the forward pass's error is raised.
         """
-        is_inside = bool(index.bounds.lower >= 0 and size.is_number and index.bounds.upper < size)
-        function = f"{self.fault()}.position" if check and not is_inside else "position"
+        bounds = index.bounds
+        is_inside = bool(index.has_true_bounds and size.is_number and bounds.lower >= 0 and bounds.upper < size)
+        function = f"{self.deferred_error()}.checked_index" if check and not is_inside else "checked_index"
         call = f"{function}<{str(wraps).lower()}>({index}, {self.index_to_str(size, 'long')})"
         text = str(index) if is_inside else call
-        value = self.cse.generate(self.compute, text, dtype=self.get_index_dtype_as_torch_dtype())
+        value = self.cse.generate(self.compute, text, dtype=torch.int64, is_index=True)
+        value.limit = size if value.limit in (None, size) else Max(value.limit, size)
+        self.index_range.add(size)
         value.is_checked = not is_inside
-        value.pattern = Pattern.SAME if index.pattern is Pattern.SAME else Pattern.ANY
+        value.pattern = Pattern.UNIFORM if index.pattern is Pattern.UNIFORM else Pattern.VARYING
         return sympy_index_symbol(value.name)
 
     def check_bounds(self, expr: sympy.Expr, size: sympy.Expr, lower: bool, upper: bool) -> None:
         if lower or upper:
-            symbol = self.position(self.index_value(expr, torch.int64), sympy.sympify(size), check=True, wraps=False)
+            symbol = self.checked_index(
+                self.index_value(expr, torch.int64), sympy.sympify(size), check=True, wraps=False
+            )
             self._checks.append(self.cse.varname_map[symbol.name])
 
     def device_assert_async(self, cond: Any, msg: str) -> None:
         self.assertions[msg] = None
-        self.compute.writeline(f"{self.fault()}.require({cond}, ErrorCode::AssertionFailed);")
+        self.compute.writeline(f"{self.deferred_error()}.require({cond}, ErrorCode::AssertionFailed);")
 
     def masked(self, mask: Variable, body: Callable[[], Variable], other: float) -> Variable:
         code, checks = IndentedBuffer(), list(self._checks)
@@ -166,7 +185,7 @@ class Kernel(MetalKernel):
 
         dtype = inner.dtype or torch.float32
         value = self.cse.newvar(dtype=dtype)
-        value.pattern = Pattern.SAME if mask.pattern is inner.pattern is Pattern.SAME else Pattern.ANY
+        value.pattern = Pattern.UNIFORM if mask.pattern is inner.pattern is Pattern.UNIFORM else Pattern.VARYING
         self.compute.writelines([f"{METAL_TYPES[dtype]} {value} = {literal(other, dtype)};", f"if ({mask}) {{"])
         with self.compute.indent():
             self.compute.splice(code)
@@ -181,13 +200,13 @@ class Kernel(MetalKernel):
             self.cse.varname_map[s.name] for s in sorted(index.free_symbols, key=str) if symbol_is_type(s, SymT.TMP)
         ]
         checked = [*self._checks, *(value for value in read if value.is_checked)]
-        pattern = self.packing.pattern(index)
-        if any(value.pattern is not Pattern.SAME for value in (*checked, *self._masks)):
-            pattern = Pattern.ANY
+        pattern = self.vectorization.pattern(index)
+        if any(value.pattern is not Pattern.UNIFORM for value in (*checked, *self._masks)):
+            pattern = Pattern.VARYING
         return f"{pointer} + ({self.index_to_str(index)})", " && ".join(f"{value} >= 0" for value in checked), pattern
 
     def _declare(self, kind: str, prefix: str, name: str | None = None) -> str:
-        """Adds a Reader or a Writer to the sweep. It goes away with the buffer `name`."""
+        """Adds a VectorLoad or a VectorStore to the sweep. It goes away with the buffer `name`."""
         variable = f"{prefix}{next(self._numbers)}"
         line = f"{kind} {variable};"
         self.stage.before.writeline(line if name is None else DeferredLine(name, line))
@@ -213,16 +232,16 @@ class Kernel(MetalKernel):
         if is_free and self.inside_reduction and not self._moves_along(index, "r"):
             with self._hoisting() as code:
                 return self.cse.generate(code, text, dtype=held)
-        if pattern is not Pattern.SAME:
-            self.accesses.append(Access(name, pointer, pattern is Pattern.COUNTING))
-        if pattern is Pattern.COUNTING:
+        if pattern is not Pattern.UNIFORM:
+            self.accesses.append(Access(name, pointer, pattern is Pattern.CONTIGUOUS))
+        if pattern is Pattern.CONTIGUOUS:
             if address not in self._readers:
-                self._readers[address] = self._declare(f"Reader<{element}, kWidth>", "read")
+                self._readers[address] = self._declare(f"VectorLoad<{element}, kWidth>", "read")
             text = f"{self._readers[address]}(lane, {address})"
         if valid:
             text = f"{valid} ? {text} : {element}(0)"
         value = self.cse.generate(self.compute if valid else self.loads, text, dtype=held)
-        value.pattern = Pattern.SAME if pattern is Pattern.SAME else Pattern.ANY
+        value.pattern = Pattern.UNIFORM if pattern is Pattern.UNIFORM else Pattern.VARYING
         return value
 
     def store(self, name: str, index: sympy.Expr, value: Any, mode: Any = None) -> None:
@@ -237,14 +256,18 @@ class Kernel(MetalKernel):
         if mode not in (None, "atomic_add"):
             raise NotImplementedError(f"torch.compile: the ingot device has no store of the kind {mode!r}")
         pointer, element = self.args.output(name), METAL_TYPES[V.graph.get_dtype(name)]
+        if mode and element in ("half", "bfloat"):
+            raise NotImplementedError(
+                "torch.compile: a scatter sum on the ingot device would round to 16 bits at each step"
+            )
         address, valid, pattern = self._access(pointer, index)
         stored = f"cast<{element}>({value})"
         is_plain = not (mode or valid or self._masks)
-        in_packs = is_plain and pattern is Pattern.COUNTING
+        in_packs = is_plain and pattern is Pattern.CONTIGUOUS
         if mode:
             line = f"atomic_add({address}, {stored});"
         elif in_sweep and is_plain:
-            writer = self._declare(f"Writer<{element}, kWidth, {str(in_packs).lower()}>", "write", name)
+            writer = self._declare(f"VectorStore<{element}, kWidth, {str(in_packs).lower()}>", "write", name)
             line = f"{writer}(lane, {address}, {stored});"
         else:
             line = f"*({address}) = {stored};"
@@ -256,21 +279,27 @@ class Kernel(MetalKernel):
     def _reduction_nocache(self, dtype: torch.dtype, src_dtype: torch.dtype, reduction_type: str, value: Any) -> Any:
         held = compute_dtype(src_dtype)
         element = METAL_TYPES[held]
-        kind = _ACCUMULATORS[reduction_type].format(element)
-        parts = [f"cast<{element}>({part})" for part in (value if isinstance(value, tuple) else [value])]
-        if reduction_type == "welford_reduce":
-            parts += ["0", "1"]
-        elif reduction_type in ("argmax", "argmin"):
-            parts[1:] = [f"Index({value[1] if isinstance(value, tuple) else self.swept.name})"]
-
+        is_xor = reduction_type == "xor_sum" and not held.is_floating_point
+        reducer = f"{'XorSum' if is_xor else _REDUCERS[reduction_type]}<{element}, {element}>"
         total = f"total{next(self._numbers)}"
-        scratch = self.accumulators.setdefault(kind, f"scratch{len(self.accumulators)}")
-        self.stage.before.writeline(f"auto {total} = {kind}::none();")
-        self.compute.writeline(f"{total} = {total} + {kind}{{{', '.join(parts)}}};")
-        self.stage.after.writeline(f"{total} = reduce<kTeam>({total}, tid, {scratch});")
-        fields = ("mean", "squares", "count") if reduction_type.startswith("welford") else ("value",)
+        parts = value if isinstance(value, tuple) else (value,)
+        if reduction_type == "welford_combine":
+            update = f"{total} + moments_from<{element}>({', '.join(map(str, parts))})"
+        else:
+            index = parts[1] if len(parts) > 1 else self.swept.name
+            update = f"fold_one({reducer}(), {total}, cast<{element}>({parts[0]}), {index})"
+
+        scratch = self.reducers.setdefault(reducer, f"scratch{len(self.reducers)}")
+        self.stage.before.writeline(f"auto {total} = {reducer}().identity();")
+        self.compute.writeline(f"{total} = {update};")
+        self.stage.after.writeline(f"{total} = team_reduce(team, {total}, {scratch}, Combiner<{reducer}>());")
+        texts = [f"{reducer}().result({total})"]
+        if reduction_type.startswith("welford"):
+            # A split that holds only padding must not spread the NaN of an empty variance.
+            deviation = f"{total}.count == 0 ? 0 : deviation_of({total}, {total}.count)"
+            texts = [f"mean_of({total})", deviation, f"{total}.count"]
         with self._hoisting():
-            results = [self.cse.generate(self.stage.after, f"{total}.{f}", dtype=compute_dtype(dtype)) for f in fields]
+            results = [self.cse.generate(self.stage.after, text, dtype=compute_dtype(dtype)) for text in texts]
         return tuple(results) if len(results) > 1 else results[0]
 
     def codegen_body(self) -> None:

@@ -9,9 +9,9 @@ import torch
 from torch._inductor.codegen.mps import MetalOverrides
 from torch._inductor.virtualized import V
 
-from torch_ingot._inductor.packing import Pattern
-from torch_ingot._inductor.printer import METAL_TYPES, compute_dtype, literal
+from torch_ingot._inductor.printer import METAL_TYPES, OPAQUE_DTYPES, compute_dtype, literal
 from torch_ingot._inductor.variables import Variable
+from torch_ingot._inductor.vectorization import Pattern
 
 Value = Variable | float
 
@@ -41,18 +41,18 @@ def _is_float(*values: Value) -> bool:
     return _common_dtype(*values).is_floating_point
 
 
-def _division(function: str, a: Value, b: Value) -> str:
-    return _call(function, a, b, extra=f", {V.kernel.fault()}")
+def _functor(name: str, header: str, *values: Value, extra: str = "") -> str:
+    """Calls one of the eager kernels' functors."""
+    V.kernel.includes[f"kernels/functors/{header}.h"] = None
+    return _call(f"{name}()", *values, extra=extra)
 
 
-def _functor(name: str, file: str) -> str:
-    """One of the eager kernels' functors."""
-    V.kernel.includes[f"kernels/functors/{file}.h"] = None
-    return f"{name}()"
+def _division(name: str, a: Value, b: Value) -> str:
+    return _functor(name, "binary", a, b, extra="" if _is_float(a, b) else f", &{V.kernel.deferred_error()}")
 
 
 def _random(draw: str, seed: Variable, offset: Variable) -> str:
-    shift = "lane.packed ? lane.number : -1" if offset.pattern is Pattern.COUNTING else "-1"
+    shift = "lane.packed ? lane.number : -1" if offset.pattern is Pattern.CONTIGUOUS else "-1"
     return f"random<{draw}>({seed}, {offset}, {shift})"
 
 
@@ -63,6 +63,11 @@ class Overrides(MetalOverrides):
 
     @staticmethod
     def to_dtype(x: Value, dtype: torch.dtype, src_dtype: Any = None, use_compute_types: bool = True) -> str:
+        held = x.dtype if isinstance(x, Variable) else None
+        if held != dtype and not OPAQUE_DTYPES.isdisjoint((held, dtype)):
+            raise NotImplementedError(
+                f"torch.compile: the ingot device's fused kernels cannot convert {held} to {dtype}"
+            )
         # A 16-bit float is rounded here, as in eager mode, and then held as a float.
         return f"cast<{METAL_TYPES[dtype]}>({x})"
 
@@ -88,37 +93,37 @@ class Overrides(MetalOverrides):
 
     @staticmethod
     def add(a: Value, b: Value) -> str:
-        return f"{a} + {b}" if _is_float(a, b) else _call("add", a, b)
+        return f"{a} + {b}" if _is_float(a, b) else _functor("Add", "binary", a, b)
 
     @staticmethod
     def sub(a: Value, b: Value) -> str:
-        return f"{a} - {b}" if _is_float(a, b) else _call("subtract", a, b)
+        return f"{a} - {b}" if _is_float(a, b) else _functor("Sub", "binary", a, b)
 
     @staticmethod
     def mul(a: Value, b: Value) -> str:
-        return f"{a} * {b}" if _is_float(a, b) else _call("multiply", a, b)
+        return f"{a} * {b}" if _is_float(a, b) else _functor("Mul", "binary", a, b)
 
     mul_rn = mul
 
     @staticmethod
     def fma(a: Value, b: Value, c: Value) -> str:
-        return f"{a} * {b} + {c}" if _is_float(a, b, c) else f"add({_call('multiply', a, b)}, {c})"
+        return f"{a} * {b} + {c}" if _is_float(a, b, c) else _functor("AddScaled", "binary", c, a, b)
 
     @staticmethod
     def neg(x: Value) -> str:
-        return _call("negate", x)
+        return _functor("Neg", "unary", x)
 
     @staticmethod
     def abs(x: Value) -> str:
-        return f"fabs({x})" if _is_float(x) else f"{x} < 0 ? negate({x}) : {x}"
+        return _functor("Abs", "unary", x)
 
     @staticmethod
     def sign(x: Value) -> str:
-        return f"int({x} > 0) - int({x} < 0)"
+        return _functor("Sign", "unary", x)
 
     @staticmethod
     def signbit(x: Value) -> str:
-        return f"signbit({x})" if _is_float(x) else f"{x} < 0"
+        return _functor("SignBit", "compare", x)
 
     @staticmethod
     def int_truediv(a: Value, b: Value) -> str:
@@ -126,27 +131,25 @@ class Overrides(MetalOverrides):
 
     @staticmethod
     def floordiv(a: Value, b: Value) -> str:
-        if _is_float(a, b):
-            return _call(_functor("DivFloor", "binary"), a, b)
-        return _division("floored_quotient", a, b)
+        return _division("DivFloor", a, b)
 
     @staticmethod
     def truncdiv(a: Value, b: Value) -> str:
-        return f"trunc({a} / {b})" if _is_float(a, b) else _division("truncated_quotient", a, b)
+        return _division("DivTrunc", a, b)
 
     @staticmethod
     def fmod(a: Value, b: Value) -> str:
-        return _call("fmod", a, b) if _is_float(a, b) else _division("truncated_remainder", a, b)
+        return _division("Fmod", a, b)
 
     mod = fmod
 
     @staticmethod
     def remainder(a: Value, b: Value) -> str:
-        return f"floor_remainder({Overrides.fmod(a, b)}, {_cast(b, _common_dtype(a, b))})"
+        return _division("Remainder", a, b)
 
     @staticmethod
     def pow(a: Value, b: Value) -> str:
-        return _call("pow" if _is_float(a, b) else _functor("Pow", "binary"), a, b)
+        return _functor("Pow", "binary", a, b)
 
     @staticmethod
     def maximum(a: Value, b: Value) -> str:
@@ -158,27 +161,27 @@ class Overrides(MetalOverrides):
 
     @staticmethod
     def logical_xor(a: Value, b: Value) -> str:
-        return f"bool({a}) != bool({b})"
+        return _functor("LogicalXor", "compare", a, b)
 
     @staticmethod
     def bitwise_not(x: Value) -> str:
-        return f"!{x}" if _common_dtype(x) == torch.bool else f"~{x}"
+        return _functor("BitwiseNot", "bitwise", x)
 
     @staticmethod
     def bitwise_left_shift(x: Value, count: Value) -> str:
-        return _call("shift_left", x, count)
+        return _functor("ShiftLeft", "bitwise", x, count)
 
     @staticmethod
     def bitwise_right_shift(x: Value, count: Value) -> str:
-        return _call("shift_right", x, count)
+        return _functor("ShiftRight", "bitwise", x, count)
 
     @staticmethod
     def lgamma(x: Value) -> str:
-        return _float_call(_functor("Lgamma", "special/gamma"), x)
+        return _functor("Lgamma", "special/gamma", x)
 
     @staticmethod
     def erfinv(x: Value) -> str:
-        return _float_call(_functor("Erfinv", "special/error_function"), x)
+        return _functor("Erfinv", "special/error_function", x)
 
     @staticmethod
     def ldexp(x: Value, exponent: Value) -> str:

@@ -5,16 +5,32 @@ from typing import Any
 
 import sympy
 import torch
-from torch._inductor.codegen.mps import DTYPE_TO_METAL, MetalExprPrinter
+from torch._inductor.codegen.mps import MetalExprPrinter
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 
+# Float8 and its like, which kernels only move and reinterpret.
+OPAQUE_DTYPES = {getattr(torch, name) for name in dir(torch) if name.startswith(("float8_", "float4_"))}
 # `Real` is double, or float on a device without it, where only Python's scalars have that dtype.
 METAL_TYPES = {
-    **DTYPE_TO_METAL,
+    torch.bool: "bool",
+    torch.int8: "char",
+    torch.int16: "short",
+    torch.int32: "int",
+    torch.int64: "long",
+    torch.uint8: "uchar",
     torch.uint16: "ushort",
     torch.uint32: "uint",
     torch.uint64: "ulong",
+    torch.float16: "half",
+    torch.bfloat16: "bfloat",
+    torch.float32: "float",
     torch.float64: "Real",
+    **dict.fromkeys(OPAQUE_DTYPES, "uchar"),
 }
+
+
+def is_computable(dtype: torch.dtype) -> bool:
+    return dtype in METAL_TYPES and dtype not in OPAQUE_DTYPES
 
 
 def compute_dtype(dtype: torch.dtype) -> torch.dtype:
@@ -26,6 +42,9 @@ def literal(value: float, dtype: torch.dtype) -> str:
     name = METAL_TYPES[dtype]
     if dtype == torch.bool:
         return "true" if value else "false"
+    if dtype in OPAQUE_DTYPES:
+        with unset_fake_temporarily():
+            return f"uchar({torch.tensor(value, dtype=dtype, device='cpu').view(torch.uint8).item()})"
     if not math.isfinite(value):
         return f"cast<{name}>({'NAN' if math.isnan(value) else 'INFINITY' if value > 0 else '-INFINITY'})"
     if dtype.is_floating_point:
@@ -68,8 +87,7 @@ class Printer(MetalExprPrinter):
         return self._fold("max", expression)
 
     def _fold(self, function: str, expression: sympy.Expr) -> str:
-        is_large = any(abs(number) >= 2**31 for number in expression.atoms(sympy.Integer))
-        cast = "Real" if not expression.is_integer else "long" if is_large else self._integer
+        cast = self._integer if expression.is_integer else "Real"
         text, *others = (f"{cast}({self._print(argument)})" for argument in expression.args)
         for other in others:
             text = f"{function}({text}, {other})"
@@ -110,7 +128,7 @@ class Printer(MetalExprPrinter):
         return self._call("pow", expression, "Real")
 
     def _print_PowByNatural(self, expression: sympy.Expr) -> str:
-        return self._call("natural_power", expression)
+        return self._call("Pow()", expression, "long")
 
     def _print_TruncToFloat(self, expression: sympy.Expr) -> str:
         return self._call("trunc", expression, "Real")

@@ -11,10 +11,10 @@ from torch._inductor.utils import get_fused_kernel_name, get_kernel_metadata
 from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 
+from torch_ingot._C import TILE_SIDE
 from torch_ingot._inductor.kernel import Kernel
-from torch_ingot._inductor.packing import hint
-from torch_ingot._inductor.plan import TILE_SIDE
 from torch_ingot._inductor.source import NAME
+from torch_ingot._inductor.vectorization import hint
 
 _LONGEST_NAME = 100
 
@@ -50,6 +50,7 @@ class Scheduling(MetalScheduling):
                 "in_struct": source.signature.in_struct,
                 "error_context": context if kernel.can_fail else "",
                 "device": kernel.device.index,
+                "largest_index": hint(source.largest_index),
                 "packed": source.is_packed,
             }
             call = ", ".join(f"{option}={value!r}" for option, value in options.items())

@@ -10,8 +10,8 @@ from torch._inductor.ir import get_device_type
 from torch._inductor.virtualized import V
 from torch.utils._sympy.symbol import SymT, symbol_is_type
 
-from torch_ingot._inductor.plan import Machine
 from torch_ingot._inductor.printer import METAL_TYPES
+from torch_ingot._inductor.target import Target
 
 # Encoder::kMaxBuffers, less one for the error sink.
 _MOST_BUFFERS = 63
@@ -34,10 +34,10 @@ def is_on_host(buffer: str) -> bool:
 
 
 class Signature:
-    def __init__(self, args: Any, packed: Collection[str], machine: Machine) -> None:
+    def __init__(self, args: Any, packed: Collection[str], target: Target) -> None:
         """`packed` names the pointers that the kernel reads or writes in packs."""
         self._packed = packed
-        self._real_kind = "d" if machine.has_double else "f"
+        self._real_kind = "d" if target.has_double else "f"
         _, arguments, descriptions, _ = args.python_argdefs()
         self.parameters = list(map(self._parameter, descriptions, arguments))
         self.kinds = "".join(parameter.kind for parameter in self.parameters)

@@ -1,13 +1,17 @@
-// What the reduction engine (reduce.metal) can compute. A reduction has:
+// The reducers of eager reductions, scans, foreach ops and torch.compile's kernels. A reducer has:
 //
 //   identity()                   the accumulator of no elements
 //   lift(x, index)               the accumulator of one
 //   combine(a, b)                associative and commutative
 //   result(a), second(a)         its one or two outputs
+//
+// Kernels add elements with `fold`. A reducer that sets kFoldsBatches has its own, and need not have `lift`.
 #pragma once
 
 #include "kernels/common/complex_math.h"
-#include "kernels/common/numeric.h"
+#include "kernels/common/moments.h"
+#include "kernels/common/read_ahead.h"
+#include "kernels/reduce/reduce_params.h"
 
 template <typename In, typename A, typename Out, typename Out2 = Out>
 struct Reduction {
@@ -16,10 +20,56 @@ struct Reduction {
   using Output = Out;
   using Second = Out2;
   using Argument = select_t<kSame<real_t<Out>, double>, double, float>;
+  static constexpr bool kFoldsBatches = false;
+  static_assert(sizeof(A) <= accumulator_bytes(sizeof(opmath_t<In>), sizeof(opmath_t<Out>)));
 
   Argument argument;  // a number from the host: a count, an exponent
 
   Out2 second(A) const { return {}; }
+};
+
+template <typename Op>
+Op make_reducer(RealArgument argument) {
+  Op op;
+  op.argument = real_value<typename Op::Argument>(argument);
+  return op;
+}
+
+// Adds values.v[0] to values.v[N - 1], whose indices are first, first + step, ...
+template <int N, typename Op, typename A, typename Values, typename Index = uint>
+A fold(Op op, A total, Values values, Index first = 0, Index step = 1) {
+  if constexpr (Op::kFoldsBatches) {
+    return op.template fold<N>(total, values);
+  } else {
+#pragma unroll
+    for (int k = 0; k < N; ++k) total = op.combine(total, op.lift(values.v[k], first + k * step));
+    return total;
+  }
+}
+
+template <typename Op, typename A, typename Index = uint>
+A fold_one(Op op, A total, typename Op::Input x, Index index = 0) {
+  return fold<1>(op, total, Batch<typename Op::Input, 1>{{x}}, index);
+}
+
+// `combine` as a function object, for team_reduce and its like.
+template <typename Op>
+struct Combiner {
+  Op op;
+
+  template <typename A>
+  A operator()(A a, A b) const {
+    return op.combine(a, b);
+  }
+};
+
+// Reduces what `Op` has accumulated: the second pass of a split reduction, or the carries of a scan.
+template <typename Op, typename A = typename Op::Accumulator>
+struct Merge : Op {
+  using Input = A;
+  static constexpr bool kFoldsBatches = false;
+
+  A lift(A a, long) const { return a; }
 };
 
 // Integers accumulate unsigned, where overflow wraps.
@@ -47,25 +97,56 @@ struct Mean : Sum<In, Out> {
   Out result(A a) const { return cast<Out>(a / this->argument); }
 };
 
+// Unlike Sum, it does not round each element to the result's dtype first.
 template <typename In, typename Out, typename A = total_t<Out>>
-struct Prod : Sum<In, Out> {
+struct UnroundedSum : Sum<In, Out> {
+  A lift(In x, long) const { return cast<A>(x); }
+};
+
+template <typename In, typename Out, typename A = total_t<Out>>
+struct IntegerProd : Sum<In, Out> {
   A identity() const { return cast<A>(1); }
   A combine(A a, A b) const { return a * b; }
 };
+
+// A parallel product regroups its factors, and a group may overflow or underflow where the whole does not. With an
+// extended exponent none does, so that a zero stays zero however large the other factors are.
+template <typename In, typename Out, typename V = opmath_t<Out>, typename A = ExtendedFloat<V>>
+struct FloatProd : Reduction<In, A, Out> {
+  static constexpr bool kFoldsBatches = true;
+  static constexpr int kSaturatedExponent = 1 << 24;  // 64 of these still fit an int
+
+  A identity() const { return {cast<V>(1), 0}; }
+  A lift(In x, long) const { return A{cast<V>(cast<Out>(x)), 0}.normalized(); }
+  A combine(A a, A b) const {
+    const A product = (a * b).normalized();
+    return {product.significand, clamp(product.exponent, -kSaturatedExponent, kSaturatedExponent)};
+  }
+  template <int N, typename Values>
+  A fold(A total, Values values) const {
+#pragma unroll
+    for (int k = 1; k < N; ++k) total = total * lift(values.v[k], 0);
+    return combine(total, lift(values.v[0], 0));
+  }
+  Out result(A a) const { return cast<Out>(a.value()); }
+};
+
+template <typename In, typename Out>
+using Prod = select_t<kIsFloat<real_t<Out>>, FloatProd<In, Out>, IntegerProd<In, Out>>;
 
 template <typename In, typename Out, typename A = total_t<Out>>
 struct CountNonzero : Sum<In, Out> {
   A lift(In x, long) const { return cast<A>(cast<bool>(x)); }
 };
 
-// The greatest term of a log of sums, and what the others add. Apart, small additions survive a large peak.
+// A log-sum-exp as its greatest term plus what the others add. Kept apart, small additions are not rounded away.
 template <typename T>
-struct Excess {
+struct PeakAndRest {
   T peak;
   T rest;
 };
 
-template <typename In, typename Out, typename V = opmath_t<Out>, typename A = Excess<V>>
+template <typename In, typename Out, typename V = opmath_t<Out>, typename A = PeakAndRest<V>>
 struct LogSumExp : Reduction<In, A, Out> {
   using Real = real_t<V>;
 
@@ -101,7 +182,7 @@ inline ulong widened_bits(uint bits) {
   return sign | ((ulong(size << shift) << 29) + (ulong(1023 - 127 - shift) << 52));
 }
 
-// Of the values as 64-bit integers or doubles.
+// The xor of the values' bits as 64-bit integers or doubles.
 template <typename In, typename Out>
 struct XorSum : Sum<In, Out> {
   ulong lift(In x, long) const {
@@ -160,14 +241,17 @@ struct MinMax : Reduction<In, A, Out> {
 };
 
 template <typename T>
-struct Candidate {
+struct Indexed {
   long index;
   T value;
 };
 
+template <typename Op>
+constexpr bool kTracksIndex = kSame<typename Op::Accumulator, Indexed<compared_t<typename Op::Second>>>;
+
 // The first NaN wins, and otherwise the first of the extreme values; or with `Last`, the last.
-template <typename In, bool Largest, bool Last = false, typename V = compared_t<In>, typename A = Candidate<V>>
-struct Extreme : Reduction<In, A, long, In> {
+template <typename In, bool Largest, bool Last = false, typename V = compared_t<In>, typename A = Indexed<V>>
+struct ArgExtreme : Reduction<In, A, long, In> {
   A identity() const {
     return {Last ? least<long>() : greatest<long>(), cast<V>(Largest ? least<In>() : greatest<In>())};
   }
@@ -183,100 +267,30 @@ struct Extreme : Reduction<In, A, long, In> {
 };
 
 template <typename In, typename Out>
-using ArgMax = Extreme<In, true>;
+using ArgMax = ArgExtreme<In, true>;
 template <typename In, typename Out>
-using ArgMin = Extreme<In, false>;
+using ArgMin = ArgExtreme<In, false>;
 template <typename In, typename Out>
-using LastArgMax = Extreme<In, true, true>;
+using LastArgMax = ArgExtreme<In, true, true>;
 template <typename In, typename Out>
-using LastArgMin = Extreme<In, false, true>;
+using LastArgMin = ArgExtreme<In, false, true>;
 
-// The real part of a * conj(b).
-template <typename T>
-real_t<T> inner_product(T a, T b) {
-  if constexpr (kIsComplex<T>) {
-    return a.re * b.re + a.im * b.im;
-  } else {
-    return a * b;
-  }
-}
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct Norm1 : Sum<In, Out> {
-  A lift(In x, long) const { return cast<A>(magnitude(cast<opmath_t<In>>(x))); }
-};
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct Norm2 : Sum<In, Out> {
-  A lift(In x, long) const { return cast<A>(inner_product(cast<opmath_t<In>>(x), cast<opmath_t<In>>(x))); }
-  Out result(A a) const { return cast<Out>(sqrt(a)); }
-};
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct NormP : Norm1<In, Out> {
-  A lift(In x, long index) const { return pow(Norm1<In, Out>::lift(x, index), this->argument); }
-  Out result(A a) const { return cast<Out>(pow(a, 1 / this->argument)); }
-};
-
-// The last two norms, without their roots.
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct SquareSum : Norm2<In, Out> {
-  Out result(A a) const { return cast<Out>(a); }
-};
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct PowerSum : NormP<In, Out> {
-  Out result(A a) const { return cast<Out>(a); }
-};
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct NormMax : Norm1<In, Out> {
-  A combine(A a, A b) const { return maximum(a, b); }
-};
-
-template <typename In, typename Out, typename A = opmath_t<Out>>
-struct NormMin : Norm1<In, Out> {
-  A identity() const { return greatest<A>(); }
-  A combine(A a, A b) const { return minimum(a, b); }
-};
-
-template <typename T>
-struct Moments {
-  T mean;
-  real_t<T> squares;  // the sum of squared distances from the mean
-  real_t<T> count;
-};
-
-// Welford's update, which stays accurate when the mean dwarfs the spread. The argument is the divisor.
-template <typename In, typename Out, typename V = opmath_t<In>, typename A = Moments<V>>
+// The argument is the divisor.
+template <typename In, typename Out, typename V = opmath_t<In>, typename A = Moments<V, real_t<V>>>
 struct Var : Reduction<In, A, Out, In> {
-  using Real = real_t<V>;
+  static constexpr bool kFoldsBatches = true;
 
-  A identity() const { return {cast<V>(0), 0, 0}; }
-  A lift(In x, long) const {
-    const V value = cast<V>(x);
-    return {value, inner_product(value - value, value - value), 1};  // NaN, not 0, for a value that is not finite
+  A identity() const { return {}; }
+  A combine(A a, A b) const { return a + b; }
+  template <int N, typename Values>
+  A fold(A total, Values values) const {
+    return add_elements<N>(total, values);
   }
-  A combine(A a, A b) const {
-    const Real count = a.count + b.count;
-    const Real share = a.count == 0 ? Real(1) : rough_ratio(b.count, count);
-    const V delta = b.mean - a.mean;
-    return {a.mean + delta * share, a.squares + b.squares + inner_product(delta * (a.count * share), delta), count};
-  }
-  Out result(A a) const { return cast<Out>(variance(a)); }
-  In second(A a) const { return a.count == 0 ? quiet_nan<In>() : cast<In>(a.mean); }
-
-  Real variance(A a) const { return a.count == 0 ? quiet_nan<Real>() : a.squares / this->argument; }
+  Out result(A a) const { return cast<Out>(variance_of(a, this->argument)); }
+  In second(A a) const { return a.count == 0 ? quiet_nan<In>() : cast<In>(mean_of(a)); }
 };
 
-template <typename In, typename Out, typename A = Moments<opmath_t<In>>>
+template <typename In, typename Out, typename A = typename Var<In, Out>::Accumulator>
 struct Std : Var<In, Out> {
-  Out result(A a) const { return cast<Out>(sqrt(this->variance(a))); }
-};
-
-// The second pass of a split reduction, whose elements are the first pass's accumulators.
-template <typename Op, typename A = typename Op::Accumulator>
-struct Merge : Op {
-  using Input = A;
-  A lift(A a, long) const { return a; }
+  Out result(A a) const { return cast<Out>(deviation_of(a, this->argument)); }
 };

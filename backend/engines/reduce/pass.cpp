@@ -1,0 +1,171 @@
+#include "backend/engines/reduce/pass.h"
+
+#include <ATen/OpMathType.h>
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+
+#include "backend/launch/planner.h"
+#include "backend/launch/teams.h"
+#include "kernels/reduce/reduce_params.h"
+
+namespace ingot {
+namespace {
+
+const KernelTemplate kInner("reduce/reduce.metal", "reduce_inner");
+const KernelTemplate kOuter("reduce/reduce.metal", "reduce_outer");
+
+struct Plan {
+  const KernelTemplate* kernel;
+  int64_t width;
+  int64_t teams;
+  int64_t accesses;  // by each team
+  int64_t team_size;
+  int64_t splits = 1;
+};
+
+int64_t widest_pack(const ReduceLoader& loader) {
+  return loader.kind == ReduceLoader::Kind::Accumulators ? 1 : kWidestAccess / loader.first.element_size();
+}
+
+// Whether in every input the first of `along` is a whole number of aligned packs, wherever it starts.
+bool is_whole_packs(const ReduceLoader& loader, const Axes& along, const Axes& others, int64_t width) {
+  for (size_t t = 0; t < loader.inputs(); ++t) {
+    const Tensor& input = t == 0 ? loader.first : *loader.second;
+    const auto steps_by_packs = [=](const Axis& axis) { return axis.strides[t] % width == 0; };
+    if (along[0].strides[t] != 1 || along[0].size % width != 0 || !is_aligned(input, width * input.element_size()) ||
+        !std::all_of(along.begin() + 1, along.end(), steps_by_packs) || !std::ranges::all_of(others, steps_by_packs)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Whether each output's elements are one dense run, which starts at the same place in a pack in every input.
+bool is_one_run(const ReduceLoader& loader, const ReduceAxes& axes) {
+  if (axes.reduced.size() > 1 || (axes.reduced.size() == 1 && axes.reduced[0].strides[0] != 1)) return false;
+  if (loader.inputs() == 1) return true;
+  const auto is_alike = [](const Axis& axis) { return axis.strides[0] == axis.strides[1]; };
+  return (readable_span(loader.first).address - readable_span(*loader.second).address) % kWidestAccess == 0 &&
+         std::ranges::all_of(axes.reduced, is_alike) && std::ranges::all_of(axes.kept, is_alike);
+}
+
+Plan plan_inner(const ReduceLoader& loader, const ReduceAxes& axes) {
+  int64_t width = widest_pack(loader);
+  if (!is_one_run(loader, axes) && (axes.reduced.empty() || !is_whole_packs(loader, axes.reduced, axes.kept, width))) {
+    width = 1;
+  }
+  const int64_t accesses = ceil_div(count(axes.reduced), width);
+  const int64_t teams = count(axes.kept);
+  return {.kernel = &kInner,
+          .width = width,
+          .teams = teams,
+          .accesses = accesses,
+          .team_size = Planner::current().row_team_size(teams, accesses)};
+}
+
+Plan plan_outer(const ReduceLoader& loader, const ReduceAxes& axes) {
+  constexpr int64_t kMaxAccumulators = 4;  // in a thread's registers
+  int64_t width = std::min(widest_pack(loader), kMaxAccumulators);
+  if (!is_whole_packs(loader, axes.kept, axes.reduced, width)) width = 1;
+  const int64_t accesses = count(axes.reduced);
+  const int64_t teams = count(axes.kept) / width;
+  return {.kernel = &kOuter,
+          .width = width,
+          .teams = teams,
+          .accesses = accesses,
+          .team_size = Planner::current().column_team_size(teams, accesses)};
+}
+
+bool reduces_densest_axis(const ReduceAxes& axes) {
+  if (axes.kept.empty() || axes.kept[0].strides[0] == 0) return true;
+  const int64_t stride = axes.reduced.empty() ? 0 : axes.reduced[0].strides[0];
+  return stride != 0 && stride <= axes.kept[0].strides[0];
+}
+
+// The largest count or offset that the kernel computes.
+int64_t largest_index(const ReduceAxes& axes, int64_t splits) {
+  std::array<int64_t, Axis::kMaxTensors> last{};
+  for (const Axes* group : {&axes.kept, &axes.reduced}) {
+    for (const Axis& axis : *group) {
+      for (size_t t = 0; t < last.size(); ++t) last[t] += (axis.size - 1) * axis.strides[t];
+    }
+  }
+  return std::max({std::ranges::max(last) + splits, count(axes.kept), count(axes.reduced)});
+}
+
+std::string type_arguments(const TypedReducer& reducer, const ReduceLoader& loader, const ReduceEpilogue& epilogue) {
+  const char* input = metal_type(reducer.input);
+  const std::string op = c10::str(reducer.functor, "<", input, ", ", metal_type(reducer.result), ">");
+  const auto loader_type = [&] {
+    if (loader.kind == ReduceLoader::Kind::Elements) return c10::str("Load<", input, ">");
+    if (loader.kind == ReduceLoader::Kind::Accumulators) return c10::str("LoadAccumulators<", op, ">");
+    return c10::str("LoadFused<", loader.functor, ", ", metal_type(loader.first.scalar_type()), ">");
+  };
+  const char* store = epilogue.kind == ReduceEpilogue::Kind::Results ? "StoreResults<" : "StoreAccumulators<";
+  return c10::str(op, ", ", loader_type(), ", ", store, op, ">");
+}
+
+void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const ReduceEpilogue& epilogue,
+                 const ReduceAxes& axes, const Plan& plan) {
+  const bool wide = needs_wide_index(largest_index(axes, plan.splits));
+  const StridedOffsets kept = offsets_of(axes.kept, loader.inputs() + 2, wide);
+  const StridedOffsets reduced = offsets_of(axes.reduced, loader.inputs(), wide);
+  const auto word = [](auto value) { return static_cast<uint64_t>(value); };
+  const std::array<uint64_t, 11> key{TemplateArgument(reducer.functor).key(),
+                                     word(reducer.input),
+                                     word(reducer.result),
+                                     word(loader.kind),
+                                     TemplateArgument(loader.functor).key(),
+                                     word(loader.first.scalar_type()),
+                                     word(epilogue.kind),
+                                     word(plan.width),
+                                     word(wide),
+                                     word(kept.rank()),
+                                     word(reduced.rank())};
+  Kernel& kernel = plan.kernel->find(key, [&] {
+    return c10::str(type_arguments(reducer, loader, epilogue), ", ", plan.width, ", ", index_type(wide), ", ",
+                    kept.rank(), ", ", reduced.rank());
+  });
+  const ReduceParams params{.outputs = word(count(axes.kept)),
+                            .length = word(count(axes.reduced)),
+                            .argument = real_argument(reducer.argument),
+                            .team_size = static_cast<uint32_t>(plan.team_size),
+                            .splits = static_cast<uint32_t>(plan.splits)};
+  launch(kernel, team_grid(plan.teams, plan.team_size, plan.splits), reads(loader.first),
+         loader.second ? reads(*loader.second) : Operand(), writes(epilogue.first),
+         epilogue.second ? writes(*epilogue.second) : Operand(), params, kept.operand(), reduced.operand());
+}
+
+}  // namespace
+
+Tensor TypedReducer::empty_accumulators(int64_t count, const Tensor& like) const {
+  const auto size = [](ScalarType dtype) { return c10::elementSize(at::toOpMathType(dtype)); };
+  const auto each = static_cast<int64_t>(accumulator_bytes(size(input), size(result)));
+  return at::empty({count * each}, like.options().dtype(at::kByte));
+}
+
+void run_reduction(const TypedReducer& reducer, const ReduceLoader& loader, const ReduceEpilogue& epilogue,
+                   ReduceAxes axes) {
+  simplify(axes.kept);
+  simplify(axes.reduced);
+  Plan plan = reduces_densest_axis(axes) ? plan_inner(loader, axes) : plan_outer(loader, axes);
+  plan.splits = Planner::current().splits(plan.teams, plan.team_size, plan.accesses);
+  if (plan.splits == 1) return launch_pass(reducer, loader, epilogue, axes, plan);
+
+  // The first pass writes [outputs, splits] accumulators, and the second merges each row of them.
+  const Tensor partials = reducer.empty_accumulators(count(axes.kept) * plan.splits, loader.first);
+  ReduceAxes merging{.kept = {}, .reduced = {{plan.splits, {1}}}};
+  int64_t stride = plan.splits;
+  for (Axis& axis : axes.kept) {
+    const int64_t first = std::exchange(axis.strides[loader.inputs()], stride);
+    const int64_t second = std::exchange(axis.strides[loader.inputs() + 1], 0);
+    merging.kept.push_back({axis.size, {stride, first, second}});
+    stride *= axis.size;
+  }
+  launch_pass(reducer, loader, {ReduceEpilogue::Kind::Accumulators, partials}, axes, plan);
+  const ReduceLoader accumulators{ReduceLoader::Kind::Accumulators, partials};
+  launch_pass(reducer, accumulators, epilogue, merging, plan_inner(accumulators, merging));
+}
+
+}  // namespace ingot
