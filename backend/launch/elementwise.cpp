@@ -6,15 +6,15 @@
 
 #include "backend/launch/offsets.h"
 #include "backend/launch/random_operand.h"
+#include "backend/launch/teams.h"
 #include "kernels/common/elementwise_rows.h"
 
 namespace ingot {
 namespace {
 
-constexpr int64_t kAccessBytes = 16;
-constexpr int64_t kLongestChunk = 8;
+constexpr int64_t kMaxChunk = 8;
 constexpr int64_t kInterleavedChunk = 4;
-constexpr int64_t kShortestInterleavedRow = 256;  // in shorter rows, too many chunks would be partial
+constexpr int64_t kMinInterleavedRow = 256;  // in shorter rows, too many chunks would be partial
 
 ScalarType opmath(ScalarType dtype) {
   if (dtype == at::kHalf || dtype == at::kBFloat16) return at::kFloat;
@@ -49,7 +49,7 @@ Elementwise::Elementwise(const TensorIteratorBase& iter, ScalarType dtype) : ite
   TORCH_INTERNAL_ASSERT(iter.noutputs() >= 1 && iter.noutputs() <= kMaxOutputs);
   for (int i = 0; i < iter.ntensors(); ++i) {
     add(Source::Tensor, iter.dtype(i));
-    arguments_[i].via = dtype;
+    arguments_[i].op_dtype = dtype;
   }
 }
 
@@ -67,7 +67,7 @@ Elementwise& Elementwise::add(Source source, ScalarType dtype, uint8_t variant) 
 
 Elementwise& Elementwise::keep_dtype(int input) {
   Argument& argument = arguments_.at(iter_.noutputs() + input);
-  argument.via = argument.stored;
+  argument.op_dtype = argument.stored;
   return *this;
 }
 
@@ -113,15 +113,15 @@ void Elementwise::take_host_operands(HostOperands rule) {
     TORCH_CHECK(iter_.is_scalar(i), "Expected all tensors to be on the same device, but found at least two devices, ",
                 iter_.device(), " and cpu!");
     Argument& argument = arguments_[i];
-    const ScalarType computed = opmath(argument.via);
-    const ScalarType rounded = rule == HostOperands::Precise ? computed : argument.via;
+    const ScalarType computed = opmath(argument.op_dtype);
+    const ScalarType rounded = rule == HostOperands::Precise ? computed : argument.op_dtype;
     values_[i] = ScalarBytes(iter_.data_ptr(i), argument.stored, rounded);
     if (rounded != computed) values_[i] = ScalarBytes(values_[i].data(), rounded, computed);
     argument = {Source::Immediate, computed, computed, 0};
   }
 }
 
-// Chooses the chunks, and how each tensor is reached.
+// Chooses the chunks, and each tensor's access pattern.
 Elementwise::Plan Elementwise::plan() {
   const IntArrayRef shape = iter_.shape();
   Plan plan;
@@ -134,7 +134,7 @@ Elementwise::Plan Elementwise::plan() {
     plan.operand_of[plan.tensors++] = i;
     widest = std::max(widest, c10::elementSize(arguments_[i].stored));
   }
-  plan.chunk = std::min(kLongestChunk, kAccessBytes >> std::countr_zero(widest));
+  plan.chunk = std::min(kMaxChunk, kWidestAccess >> std::countr_zero(widest));
 
   // Where in a chunk every row of the tensor starts, or -1 if its rows cannot be packed.
   const auto phase = [&](int i) -> int64_t {
@@ -150,16 +150,17 @@ Elementwise::Plan Elementwise::plan() {
   plan.interleaved = plan.shift < 0;
   if (plan.interleaved) {
     plan.shift = 0;
-    plan.chunk = plan.length < kShortestInterleavedRow ? 1 : kInterleavedChunk;
+    plan.chunk = plan.length < kMinInterleavedRow ? 1 : kInterleavedChunk;
   }
 
   int64_t largest = plan.rows * (plan.length + (2 * plan.chunk));
   for (int t = 0; t < plan.tensors; ++t) {
     const int i = plan.operand_of[t];
     const IntArrayRef strides = iter_.strides(i);
-    Reach reach = !plan.interleaved && phase(i) == plan.shift ? Reach::Packed : Reach::Stepped;
-    if (i >= iter_.noutputs() && plan.length > 1 && strides[0] == 0) reach = Reach::Uniform;
-    arguments_[i].variant = static_cast<uint8_t>(reach);
+    AccessPattern pattern =
+        !plan.interleaved && phase(i) == plan.shift ? AccessPattern::Vector : AccessPattern::Strided;
+    if (i >= iter_.noutputs() && plan.length > 1 && strides[0] == 0) pattern = AccessPattern::Broadcast;
+    arguments_[i].variant = static_cast<uint8_t>(pattern);
 
     int64_t last = 0;
     for (size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
@@ -170,7 +171,7 @@ Elementwise::Plan Elementwise::plan() {
 }
 
 std::string Elementwise::template_arguments(const Functor& functor, const Plan& plan) const {
-  constexpr std::array kReaches{"Packed", "Uniform", "Stepped"};
+  constexpr std::array kPatterns{"Vector", "Broadcast", "Strided"};
   constexpr std::array kDraws{"RandomBits<uint>", "RandomBits<ulong>", "StandardNormal<float>",
                               "StandardNormal<double>"};
   std::ostringstream text;
@@ -184,7 +185,8 @@ std::string Elementwise::template_arguments(const Functor& functor, const Plan& 
     switch (argument.source) {
       case Source::Tensor:
         text << (i < iter_.noutputs() ? "Out<" : "In<") << metal_type(argument.stored) << ", "
-             << metal_type(argument.via) << ", Reach::" << kReaches.at(argument.variant) << ", " << slot++ << ">";
+             << metal_type(argument.op_dtype) << ", AccessPattern::" << kPatterns.at(argument.variant) << ", " << slot++
+             << ">";
         break;
       case Source::Immediate: text << "Immediate<" << metal_type(argument.stored) << ">"; break;
       case Source::Position: text << "Position"; break;

@@ -65,8 +65,8 @@ class Elementwise {
   struct Argument {
     Source source;
     ScalarType stored;
-    ScalarType via;
-    uint8_t variant;  // a tensor's Reach, or a Draw
+    ScalarType op_dtype;
+    uint8_t variant;  // a tensor's AccessPattern, or a Draw
   };
   struct Plan;
 

@@ -27,7 +27,7 @@ Index offset(thread const Chunk<Index, Tensors>& chunk, int k) {
 }
 
 template <typename T>
-struct Same {
+struct Broadcast {
   T value;
 };
 
@@ -37,26 +37,26 @@ T element(thread const Pack<T, N>& values, int k) {
 }
 
 template <typename T>
-T element(thread const Same<T>& same, int) {
-  return same.value;
+T element(thread const Broadcast<T>& broadcast, int) {
+  return broadcast.value;
 }
 
 // An input has the `Binding` that the host sets, and reads the values of N elements from it.
 
-// Stored as `Stored`, and rounded to the op's dtype, `Via`. `Slot` counts the tensors among the operands.
-template <typename Stored, typename Via, Reach How, int Slot>
+// Stored as `Stored`, and rounded to the op's dtype, `OpType`. `Slot` counts the tensors among the operands.
+template <typename Stored, typename OpType, AccessPattern Pattern, int Slot>
 struct In {
   using Binding = device const Stored*;
-  using Value = opmath_t<Via>;
+  using Value = opmath_t<OpType>;
 
-  static Value convert(Stored x) { return cast<Value>(cast<Via>(x)); }
+  static Value convert(Stored x) { return cast<Value>(cast<OpType>(x)); }
 
   template <int N, typename C>
   static auto read(Binding data, thread const C& chunk) {
-    if constexpr (How == Reach::Uniform) {
-      return Same<Value>{convert(load(data + chunk.bases[Slot]))};
-    } else if constexpr (How == Reach::Packed) {
-      return cast_pack<Value>(cast_pack<Via>(load_pack<N>(data + (chunk.bases[Slot] + chunk.first))));
+    if constexpr (Pattern == AccessPattern::Broadcast) {
+      return Broadcast<Value>{convert(load(data + chunk.bases[Slot]))};
+    } else if constexpr (Pattern == AccessPattern::Vector) {
+      return cast_pack<Value>(cast_pack<OpType>(load_pack<N>(data + (chunk.bases[Slot] + chunk.first))));
     } else {
       Pack<Value, N> values;
 #pragma unroll
@@ -71,7 +71,7 @@ struct Immediate {
   using Binding = constant T&;
 
   template <int N, typename C>
-  static Same<T> read(Binding value, thread const C&) {
+  static Broadcast<T> read(Binding value, thread const C&) {
     const T copy = value;
     return {copy};
   }
@@ -81,7 +81,7 @@ struct Errors {
   using Binding = device ErrorSink*;
 
   template <int N, typename C>
-  static Same<Binding> read(Binding sink, thread const C&) {
+  static Broadcast<Binding> read(Binding sink, thread const C&) {
     return {sink};
   }
 };
@@ -90,7 +90,7 @@ struct None {
   using Binding = device const uchar*;
 
   template <int N, typename C>
-  static Same<int> read(Binding, thread const C&) {
+  static Broadcast<int> read(Binding, thread const C&) {
     return {0};
   }
 };
@@ -108,8 +108,8 @@ struct Position {
   }
 };
 
-// An element's value depends only on its place. `InOrder` promises that whole chunks are consecutive places that start
-// at a multiple of their length, so that no part of a block is wasted.
+// Counter-based: an element's value depends only on its position. `InOrder` promises that a whole chunk is consecutive
+// positions from a multiple of its length, so that it can use every value of a Philox block.
 template <typename Draw, bool InOrder>
 struct Random {
   using Binding = constant RandomSequence&;
@@ -134,7 +134,7 @@ struct Random {
   }
 };
 
-template <typename Stored, typename Via, Reach How, int Slot>
+template <typename Stored, typename OpType, AccessPattern Pattern, int Slot>
 struct Out {
   using Binding = device Stored*;
   using Element = Stored;
@@ -142,12 +142,12 @@ struct Out {
   // A result of the op's own type is rounded to its dtype, even on the way to a wider output.
   template <typename Result>
   static Stored narrow(Result x) {
-    return cast<Stored>(cast<select_t<kSame<Result, opmath_t<Via>>, Via, Result>>(x));
+    return cast<Stored>(cast<select_t<kSame<Result, opmath_t<OpType>>, OpType, Result>>(x));
   }
 
   template <int N, typename C>
   static void write(Binding data, thread const C& chunk, Pack<Stored, N> values) {
-    if constexpr (How == Reach::Packed) {
+    if constexpr (Pattern == AccessPattern::Vector) {
       store_pack<N>(data + (chunk.bases[Slot] + chunk.first), values);
     } else {
 #pragma unroll
@@ -227,7 +227,7 @@ kernel void elementwise(constant Rows<Index, Tensors>& rows,
   }
 #pragma unroll
   for (int t = 0; t < Tensors; ++t) chunk.strides[t] = rows.strides[t];
-  // Places before the row wrap around, and so count as beyond its end.
+  // A position before the row's start wraps around as unsigned, and so fails the test against its length.
   chunk.first = Interleaved ? number : number * N - rows.shift;
   chunk.step = Interleaved ? Index(rows.chunks.divisor) : Index(1);
 

@@ -6,11 +6,11 @@
 
 namespace ingot {
 
-// How a thread reaches its chunk of a tensor.
-enum class Reach : uint8_t {
-  Packed,   // one wide access
-  Uniform,  // one element, broadcast along the row
-  Stepped,  // an access for each element
+// How a thread accesses its chunk of a tensor.
+enum class AccessPattern : uint8_t {
+  Vector,     // one vector load or store
+  Broadcast,  // one element, broadcast along the row
+  Strided,    // an access for each element
 };
 
 template <typename Index, int Tensors>

@@ -54,7 +54,7 @@ Moments<T, Real> rescaled(Moments<T, Real> a, Real larger_unit) {
 template <typename T, typename Real>
 Moments<T, Real> welford_merge(Moments<T, Real> a, Moments<T, Real> b) {
   const Real count = a.count + b.count;
-  const Real share = a.count == 0 ? Real(1) : rough_ratio(b.count, count);
+  const Real share = a.count == 0 ? Real(1) : fast_divide(b.count, count);
   const T delta = b.mean - a.mean;
   return {a.mean + delta * share, a.squares + b.squares + inner_product(delta * (a.count * share), delta), count,
           a.unit};

@@ -36,9 +36,9 @@ auto wrapping(T x) {
   }
 }
 
-// Whether a truncated division must step down to be a floored one.
+// Whether a truncated quotient is one above the floored one.
 template <typename T>
-bool overshot(T remainder, T divisor) {
+bool needs_floor_step(T remainder, T divisor) {
   return remainder != 0 && (remainder < 0) != (divisor < 0);
 }
 
@@ -53,9 +53,9 @@ T sigmoid(T x) {
   return cast<T>(1) / (cast<T>(1) + exp(-x));
 }
 
-// In float it is the hardware's quotient, for where the last bits do not matter.
+// In float it is the hardware's approximate division, for where the last bits do not matter.
 template <typename T>
-T rough_ratio(T a, T b) {
+T fast_divide(T a, T b) {
   if constexpr (kSame<T, float>) {
     return fast::divide(a, b);
   } else {

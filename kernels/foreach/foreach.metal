@@ -36,14 +36,14 @@ struct FromList {
 
 struct FromEntry {
   template <typename T, typename Place>
-  static engine::Same<opmath_t<T>> read(Place, opmath_t<T> own, opmath_t<T>) {
+  static engine::Broadcast<opmath_t<T>> read(Place, opmath_t<T> own, opmath_t<T>) {
     return {own};
   }
 };
 
 struct FromTensor {
   template <typename T, typename Place>
-  static engine::Same<opmath_t<T>> read(Place, opmath_t<T>, opmath_t<T> shared) {
+  static engine::Broadcast<opmath_t<T>> read(Place, opmath_t<T>, opmath_t<T> shared) {
     return {shared};
   }
 };

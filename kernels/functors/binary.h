@@ -111,14 +111,14 @@ struct DivFloor {
   template <typename T, typename Errors>
   T operator()(T a, T b, Errors errors) {
     const Division<T> division = divide_integers(a, b, errors);
-    return division.quotient - T(overshot(division.remainder, b));
+    return division.quotient - T(needs_floor_step(division.remainder, b));
   }
   // Not floor(a / b): that quotient can round up to an integer. Without its remainder, a divides nearly exactly.
   template <typename T>
   T operator()(T a, T b) {
     if (b == 0) return a / b;
     const T remainder = fmod(a, b);
-    const T quotient = (a - remainder) / b - T(overshot(remainder, b));
+    const T quotient = (a - remainder) / b - T(needs_floor_step(remainder, b));
     if (quotient == 0) return copysign(T(0), a / b);
     const T below = floor(quotient);
     return quotient - below > T(0.5) ? below + 1 : below;
@@ -139,7 +139,7 @@ struct Fmod {
 // From that of a truncated division.
 template <typename T>
 T floored_remainder(T remainder, T divisor) {
-  return overshot(remainder, divisor) ? T(remainder + divisor) : remainder;
+  return needs_floor_step(remainder, divisor) ? T(remainder + divisor) : remainder;
 }
 
 struct Remainder {

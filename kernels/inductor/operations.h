@@ -47,7 +47,7 @@ inline void report_error(thread DeferredError* error, ErrorCode code) {
 // These two are for index arithmetic, which never divides by 0.
 template <typename A, typename B>
 auto floor_divide(A a, B b) {
-  return a / b - overshot<decltype(a / b)>(a % b, b);
+  return a / b - needs_floor_step<decltype(a / b)>(a % b, b);
 }
 
 template <typename A, typename B>

@@ -37,7 +37,7 @@ struct Sums {
       return {first, second};
     } else {
       if (count == 0) return {};
-      const T shift = rough_ratio(first, T(count));
+      const T shift = fast_divide(first, T(count));
       const T squares = second - first * shift;
       return {center + shift, squares < 0 ? T(0) : squares, T(count), is_zero() ? T(0) : T(1)};
     }

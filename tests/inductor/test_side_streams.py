@@ -34,7 +34,8 @@ def test_work_runs_on_its_stream(context):
     STREAMS_SEEN.clear()
     assert torch.compile(function)(torch.ones(2, device=DEVICE)).tolist() == [4, 4]
     assert torch.ingot.current_stream() == main
-    assert [main.stream_id, side.stream_id, main.stream_id] == STREAMS_SEEN
+    if torch.__version__ >= "2.13":  # before which Inductor has one stream
+        assert [main.stream_id, side.stream_id, main.stream_id] == STREAMS_SEEN
 
 
 @THOROUGH

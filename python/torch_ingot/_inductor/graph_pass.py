@@ -22,11 +22,11 @@ from torch_ingot.compat import aot_autograd, compile, fake_tensors
 
 aten = torch.ops.aten
 
-# Arithmetic bounds these, so fusing them would gain little and compile slowly.
+# These are compute-bound, so fusing them would gain little and compile slowly.
 _SPECIAL_FUNCTIONS = {data.name for data in pointwise_overrides_data.values()} - {"fma", "mul_rn"}
 _NATIVE_NAMES = _SPECIAL_FUNCTIONS | {"frexp", "nextafter"}
 _INDEX_REDUCTIONS = (aten.argmax.default, aten.argmin.default, aten.max.dim, aten.min.dim)
-_LONGEST_FUSED_SEARCH = 4096
+_MAX_FUSED_ARGMAX = 4096
 
 
 def _tensors(*nodes: Node) -> list[torch.Tensor]:
@@ -58,7 +58,7 @@ def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
         source = _tensors(*node.all_input_nodes)[0]
         axis = node.args[1] if len(node.args) > 1 else node.kwargs.get("dim")
         sizes = source.shape if not isinstance(axis, int) or source.dim() == 0 else [source.shape[axis]]
-        return len(sizes) > 1 or not statically_known_true(math.prod(sizes) <= _LONGEST_FUSED_SEARCH)
+        return len(sizes) > 1 or not statically_known_true(math.prod(sizes) <= _MAX_FUSED_ARGMAX)
     return not target.is_view and any(map(_has_no_metal_type, _tensors(node, *node.all_input_nodes)))
 
 
@@ -86,10 +86,10 @@ class GraphPass(CustomGraphModulePass):
             elif moments.rewrite(node):
                 continue
             elif target in lowering.lowerings and target not in lowering.fallbacks:
-                host_scalars.bring(node, results[0].device)
+                host_scalars.move_to_device(node, results[0].device)
                 negative_indices.refuse_in_lookup(node)
                 scatter_sums.widen(node)
-        host_scalars.compute_kept_eagerly(gm.graph)
+        host_scalars.compute_saved_eagerly(gm.graph)
 
     def uuid(self) -> str:
         # The runtime's own cache follows the headers that kernels include.

@@ -33,7 +33,7 @@ def _is_scalar(node: Node) -> bool:
     return isinstance(value, torch.Tensor) and value.is_cpu and value.dim() == 0 and is_computable(value.dtype)
 
 
-def bring(node: Node, device: torch.device) -> None:
+def move_to_device(node: Node, device: torch.device) -> None:
     """Inductor would run an op on the CPU if its first operand is there, as it does not know the device as a GPU."""
     for source in filter(_is_scalar, node.all_input_nodes):
         with node.graph.inserting_before(node):
@@ -43,8 +43,8 @@ def bring(node: Node, device: torch.device) -> None:
         node.replace_input_with(source, moved)
 
 
-def compute_kept_eagerly(graph: Graph) -> None:
-    """Inductor would call a C++ compiler for the scalars that a forward pass keeps for the backward one."""
+def compute_saved_eagerly(graph: Graph) -> None:
+    """Inductor would call a C++ compiler for the scalars that a forward pass saves for the backward one."""
     pending = graph.output_node().all_input_nodes
     while pending:
         node = pending.pop()

@@ -42,7 +42,7 @@ _REDUCERS = {
 
 
 class _Proxy(CSEProxy):
-    # Inductor's own wraps a negative index before it checks, and so would report another than the user's.
+    # Inductor's version wraps a negative index before checking it, so the error would not name the user's index.
     def indirect_indexing(self, var: Any, size: Any, check: bool = True, wrap_neg: bool = True) -> sympy.Symbol:
         return V.kernel.checked_index(var, sympy.sympify(size), generate_assert(check), wrap_neg)
 
@@ -77,8 +77,8 @@ class Kernel(MetalKernel):
         self.assertions: dict[str, None] = {}
 
         self._numbers = itertools.count()
-        # By address, for all sweeps, so that a later one's load is seen to repeat an earlier one's.
-        self._readers: dict[str, str] = {}
+        # By address, across sweeps, so that CSE finds a later sweep's load equal to an earlier one's.
+        self._vector_loads: dict[str, str] = {}
         self._masks: list[Variable] = []
         self._checks: list[Variable] = []  # of indices that Inductor has folded into later accesses
         self._is_hoisting = False
@@ -110,7 +110,7 @@ class Kernel(MetalKernel):
         return None if entry is None else entry.length - 1
 
     def codegen_iteration_ranges_entry(self, entry: Any) -> None:
-        """Source defines each where it is used."""
+        """`Source` defines each loop variable where it is used."""
 
     def deferred_error(self) -> str:
         self.can_fail = True
@@ -235,9 +235,9 @@ class Kernel(MetalKernel):
         if pattern is not Pattern.UNIFORM:
             self.accesses.append(Access(name, pointer, pattern is Pattern.CONTIGUOUS))
         if pattern is Pattern.CONTIGUOUS:
-            if address not in self._readers:
-                self._readers[address] = self._declare(f"VectorLoad<{element}, kWidth>", "read")
-            text = f"{self._readers[address]}(lane, {address})"
+            if address not in self._vector_loads:
+                self._vector_loads[address] = self._declare(f"VectorLoad<{element}, kWidth>", "read")
+            text = f"{self._vector_loads[address]}(lane, {address})"
         if valid:
             text = f"{valid} ? {text} : {element}(0)"
         value = self.cse.generate(self.compute if valid else self.loads, text, dtype=held)

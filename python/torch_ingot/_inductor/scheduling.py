@@ -16,7 +16,7 @@ from torch_ingot._inductor.kernel import Kernel
 from torch_ingot._inductor.source import NAME
 from torch_ingot._inductor.vectorization import hint
 
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 
 
 class Scheduling(MetalScheduling):
@@ -43,7 +43,7 @@ class Scheduling(MetalScheduling):
         if key not in wrapper.src_to_kernel:
             # Without a number, so that graphs share what is cached of their kernels.
             name = get_fused_kernel_name(node_schedule, config.triton.descriptive_names or "original_aten")
-            name = name[:_LONGEST_NAME]
+            name = name[:_MAX_NAME_LENGTH]
             context = " or ".join(kernel.assertions) or name
             options = {
                 "kinds": source.signature.kinds,

@@ -14,7 +14,7 @@ from torch_ingot._inductor.printer import METAL_TYPES
 from torch_ingot._inductor.target import Target
 
 # Encoder::kMaxBuffers, less one for the error sink.
-_MOST_BUFFERS = 63
+_MAX_BUFFERS = 63
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Signature:
         _, arguments, descriptions, _ = args.python_argdefs()
         self.parameters = list(map(self._parameter, descriptions, arguments))
         self.kinds = "".join(parameter.kind for parameter in self.parameters)
-        self.in_struct = len(self.parameters) > _MOST_BUFFERS
+        self.in_struct = len(self.parameters) > _MAX_BUFFERS
 
     def _parameter(self, description: Any, argument: Any) -> Parameter:
         name = description.name

@@ -19,7 +19,7 @@ from torch_ingot._inductor.vectorization import Pattern, wraps
 
 NAME = "KERNEL_NAME"
 # Longer code has enough loads in flight without unrolling, and would be slow to compile.
-_MOST_UNROLLED_LINES = 400
+_MAX_UNROLLED_LINES = 400
 
 
 @dataclass
@@ -68,13 +68,13 @@ class Source:
         self._bodies = [_lines(stage.body) for stage in kernel.stages]
         self._kept = self._find_kept()
         self._plan: FusedPlan = kernel.plan
-        if not self._kept and max(map(len, self._bodies), default=0) > _MOST_UNROLLED_LINES:
+        if not self._kept and max(map(len, self._bodies), default=0) > _MAX_UNROLLED_LINES:
             self._plan.width = 1
         self._is_whole = V.graph.sizevars.statically_known_multiple_of(kernel.swept.numel, self._plan.width)
         accesses = [access for access in kernel.accesses if not is_buffer_removed(access.buffer)]
         self.is_packed = self._gains_from_packs(accesses)
 
-        # This names the last of the sizes that become parameters.
+        # Printing the body adds the last size parameters and index bounds, so it comes before both are read.
         body = self._body()
         self.largest_index: sympy.Expr = kernel.index_range.largest()
         packed = {access.pointer for access in accesses if access.in_packs and self.is_packed}
@@ -188,7 +188,7 @@ class Source:
         join, memory = ("join_team", "TeamScratch")
         if layout == ThreadLayout.COLUMNS:
             join, memory = "join_column_team", "ColumnScratch"
-        # Surplus teams must reach the barriers, so they stand at the last output.
+        # Surplus teams must reach the barriers, so they take the place of the last output, with no elements.
         return [
             *(f"threadgroup {memory}<{reducer}::Accumulator> {name};" for reducer, name in kernel.reducers.items()),
             f"const Team<Position> team = {join}<Position>(kTeam, group, tid);",

@@ -23,7 +23,7 @@ def compile_ingot(
     largest_index: int,
     packed: bool,
 ) -> Any:
-    """Starts to compile the likelier form of a kernel, on one of Inductor's threads. Its code waits for them all."""
+    """Compiles the form of a kernel that the traced call needs, on one of Inductor's threads."""
     kernel = _C.GeneratedKernel(source, name, kinds, in_struct, error_context)
 
     def compiled() -> _C.GeneratedKernel:
@@ -81,7 +81,7 @@ class Wrapper(PythonWrapperCodegen):
             raise NotImplementedError(f"torch.compile: the code for the ingot device lacks {', '.join(sorted(names))}")
         return code, kernels
 
-    # Inductor's own allocates on the current device, whichever the buffer's is.
+    # Inductor's version allocates on the current device, which may not be the buffer's.
     def make_allocation(
         self,
         name: str,
