@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <span>
 
 #include "backend/device/context.h"
 #include "backend/device/generator.h"
@@ -41,28 +42,52 @@ void replace_generators(const c10::FunctionSchema& schema, torch::jit::Stack& st
   }
 }
 
-// The schemas of batch norm do not declare that it updates these, so PyTorch's fallback would not write them back.
-// Returns pairs of a tensor and the copy that took its place.
-std::vector<std::pair<Tensor, Tensor>> replace_running_statistics(const c10::FunctionSchema& schema,
-                                                                  torch::jit::Stack& stack) {
-  std::vector<std::pair<Tensor, Tensor>> replaced;
-  if (schema.name() != "aten::native_batch_norm" && schema.name() != "aten::batch_norm_update_stats") return replaced;
+// How PyTorch's fallback writes a result back. It is registered by hand because its schema demands one device.
+Tensor write_back(const Tensor& result, const Tensor& argument) {
+  if (argument.sizes() != result.sizes()) argument.resize_(result.sizes());
+  return argument.copy_(result);
+}
+
+// An argument that the CPU's kernel writes, and the copy that it is given instead.
+struct StagedOutput {
+  Tensor argument;
+  Tensor copy;
+};
+
+// PyTorch's fallback would lose two kinds of write: batch norm's to its running statistics, which its schema does not
+// declare, and those of CPU kernels such as tril's, which ignore the strides of `out`.
+std::vector<StagedOutput> stage_outputs(const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+  const bool is_batch_norm =
+      schema.name() == "aten::native_batch_norm" || schema.name() == "aten::batch_norm_update_stats";
+  std::vector<StagedOutput> staged;
   const size_t count = schema.arguments().size();
   for (size_t i = 0; i < count; ++i) {
     c10::IValue& argument = torch::jit::peek(stack, i, count);
-    if (!schema.arguments()[i].name().starts_with("running_") || !argument.isTensor()) continue;
-    const Tensor statistic = argument.toTensor();
-    if (statistic.defined()) argument = replaced.emplace_back(statistic, statistic.cpu()).second;
+    if (!argument.isTensor() || !argument.toTensor().defined()) continue;
+    const Tensor tensor = argument.toTensor();
+    if (is_batch_norm && schema.arguments()[i].name().starts_with("running_")) {
+      staged.push_back({tensor, tensor.cpu()});
+    } else if (schema.arguments()[i].is_out() && !tensor.is_contiguous()) {
+      staged.push_back({tensor, tensor.contiguous()});
+    } else {
+      continue;
+    }
+    argument = staged.back().copy;
   }
-  return replaced;
+  return staged;
 }
 
-// PyTorch's fallback puts results on the device of the first tensor, which may be a Python number on the CPU.
-void move_results(const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+void finish_results(const c10::FunctionSchema& schema, torch::jit::Stack& stack, std::span<const StagedOutput> staged) {
+  for (const StagedOutput& output : staged) write_back(output.copy, output.argument);
   const size_t count = schema.returns().size();
   for (size_t i = 0; i < count; ++i) {
     c10::IValue& result = torch::jit::peek(stack, i, count);
-    if (schema.returns()[i].alias_info() == nullptr && result.isTensor() && result.toTensor().defined()) {
+    if (!result.isTensor() || !result.toTensor().defined()) continue;
+    for (const StagedOutput& output : staged) {
+      if (result.toTensor().is_same(output.copy)) result = output.argument;
+    }
+    // PyTorch puts new results on the device of the first tensor, which may be a Python number on the CPU.
+    if (schema.returns()[i].alias_info() == nullptr) {
       result = result.toTensor().to(c10::Device(kIngot, current_device_index()));
     }
   }
@@ -74,12 +99,6 @@ void run_unimplemented(const c10::OperatorHandle& op, torch::jit::Stack* stack) 
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
   m.fallback(torch::CppFunction::makeFromBoxedFunction<&run_unimplemented>());
-}
-
-// How PyTorch's fallback writes a result back. It is registered by hand because its schema demands one device.
-Tensor write_back(const Tensor& result, const Tensor& argument) {
-  if (argument.sizes() != result.sizes()) argument.resize_(result.sizes());
-  return argument.copy_(result);
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
@@ -102,10 +121,9 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack, std::st
   }
   note_fallback(name, device);
   replace_generators(schema, stack);
-  const auto statistics = replace_running_statistics(schema, stack);
+  const std::vector<StagedOutput> staged = stage_outputs(schema, stack);
   at::native::cpu_fallback(op, &stack, /*error_on_views=*/true);
-  for (const auto& [statistic, updated] : statistics) statistic.copy_(updated);
-  move_results(schema, stack);
+  finish_results(schema, stack, staged);
 }
 
 void note_fallback(const std::string& op, std::string_view device) {

@@ -20,6 +20,19 @@ struct Linspace {
   }
 };
 
+// start + (end - start) i / intervals, truncated toward zero, in exact integer arithmetic.
+struct IntegerLinspace {
+  long operator()(long i, long start, long end, ulong intervals) {
+    const bool rises = end >= start;
+    const ulong span = rises ? ulong(end) - ulong(start) : ulong(start) - ulong(end);
+    const ulong rest = span % intervals * ulong(i);
+    const ulong distance = span / intervals * ulong(i) + rest / intervals;
+    const long whole = long(rises ? ulong(start) + distance : ulong(start) - distance);
+    if (rest % intervals == 0) return whole;
+    return rises ? whole + (whole < 0) : whole - (whole > 0);
+  }
+};
+
 struct Logspace {
   template <typename T>
   T operator()(long i, T start, T end, T step, long count, T base) {

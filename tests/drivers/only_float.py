@@ -2,6 +2,7 @@
 
 import copy
 import os
+from fractions import Fraction
 from unittest import mock
 
 import pytest
@@ -117,6 +118,12 @@ def test_scalars_and_casts_stay_on_the_device(name):
     assert_like_the_cpu(lambda device: SCALARS[name](torch.arange(8.0, device=device) / 4))
 
 
+@pytest.mark.parametrize(("start", "end", "steps"), [(4, -3, 50), (-7, 9, 12), (3, 2**62, 7), (5, 9, 1)])
+def test_linspace_of_integers_is_exact(start, end, steps):
+    exact = [int(start + Fraction((end - start) * i, max(steps - 1, 1))) for i in range(steps)]
+    assert torch.linspace(start, end, steps, dtype=torch.int64, device=DEVICE).tolist() == exact
+
+
 def test_printing():
     assert str(torch.arange(0, 1, 0.5, device=DEVICE) + 0.1) == "tensor([0.1000, 0.6000], device='ingot:0')"
 
@@ -140,6 +147,8 @@ DOUBLES = {
     "two 0-dim tensors": lambda x: x[3] * torch.tensor(0.1, dtype=torch.float64),
     "float target": lambda x: x[::2].add_(x[1::2].double() / 3),
     "integer weights": lambda x: x.long().bincount(x.long()),
+    "powers of ten": lambda x: torch.logspace(0, 15, 16, dtype=torch.int64, device=x.device),
+    "strided out": lambda x: torch.tril(x.double().view(2, 2, 2), out=x.double().view(2, 2, 2).permute(2, 0, 1)),
     "foreach": lambda x: torch._foreach_mul([x, x[1].double()], 0.1),
 }
 

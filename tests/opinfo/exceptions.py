@@ -128,6 +128,9 @@ EXCEPTIONS = [
     ),
     FallsBack("linalg.lstsq linalg.lstsq.*", "its gradient takes a pseudoinverse"),
     ComputesInDouble("float_power", "by definition"),
+    ComputesInDouble("linalg.matrix_rank* linalg.pinv* pinverse", "PyTorch compares singular values with a double"),
+    ComputesInDouble("bincount", "weights that are not float give sums in double"),
+    ComputesInDouble("logspace logspace.*", "float is too coarse to truncate", dtypes="*int*"),
     ComputesInDouble("double cdouble", "integers are converted on the CPU", dtypes="*int* bool"),
     Unspecified(
         "empty empty_like empty_permuted empty_strided new_empty new_empty_strided resize_ resize_as_",

@@ -52,16 +52,29 @@ def fallback(mode):
     return mock.patch.dict(os.environ, INGOT_FALLBACK=mode)
 
 
+@functools.cache
 def lacks_float64():
     return "float64" not in torch.ingot.get_device_properties().features
+
+
+def leaves_of(sample):
+    return tree_leaves([sample.input, sample.args, sample.kwargs])
+
+
+def needs_missing_float64(name, dtype, sample):
+    if not lacks_float64():
+        return False
+    dtypes = [dtype, *(leaf.dtype if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves_of(sample))]
+    return any(each is double for each in dtypes for double in DOUBLES) or find(ComputesInDouble, name, name_of(dtype))
 
 
 def one_of_each_signature(samples):
     """Python numbers and 0-dim tensors take paths of their own. Samples that hold a Python float come first."""
 
     def signature(sample):
-        leaves = tree_leaves([sample.input, sample.args, sample.kwargs])
-        return frozenset(min(leaf.dim(), 1) if isinstance(leaf, torch.Tensor) else type(leaf) for leaf in leaves)
+        return frozenset(
+            min(leaf.dim(), 1) if isinstance(leaf, torch.Tensor) else type(leaf) for leaf in leaves_of(sample)
+        )
 
     chosen = {signature(sample): sample for sample in samples}
     return [chosen[key] for key in sorted(chosen, key=lambda key: (float not in key, 1 not in key))]
@@ -90,7 +103,11 @@ def first_problem(name, dtype, check, samples, seed):
             continue
         in_double = functools.cache(functools.partial(on_cpu, check, *trial, convert=widen))
         try:
-            assert_agree(check(Trial(*trial, DEVICE)), want, in_double, **rules)
+            with (
+                fallback("silent") if needs_missing_float64(name, dtype, samples[number]) else contextlib.nullcontext()
+            ):
+                got = check(Trial(*trial, DEVICE))
+            assert_agree(got, want, in_double, **rules)
             torch.ingot.synchronize()
         except Exception as error:
             return (
@@ -117,17 +134,17 @@ def test_op(name, dtype, pytestconfig):
         samples = one_of_each_signature(samples)[: BRIEF_SAMPLES[dtype]]
         checks = [check for check in checks if check in BRIEF_CHECKS[dtype]]
     falls_back = find(FallsBack, name, name_of(dtype))
-    needs_float64 = lacks_float64() and bool(dtype in DOUBLES or find(ComputesInDouble, name, name_of(dtype)))
     before = torch.ingot.fallback_counts()
     problems = []
-    with fallback("silent" if falls_back or needs_float64 else "error"):
+    with fallback("silent" if falls_back else "error"):
         for check in checks:
             problem = first_problem(name, dtype, check, samples, pytestconfig.option.op_seed)
             problems.append(verdict(problem, find(Fails, name, name_of(dtype), check.__name__), check.__name__))
     fallen = {op for op, count in torch.ingot.fallback_counts().items() if count != before.get(op)}
     if falls_back and not fallen and not pytestconfig.option.brief:
         problems.append(f"it no longer falls back: remove its entry, '{falls_back.reason}'")
-    problems += [f"{op} falls back" for op in fallen if not DECOMPOSITION.match(op) and not needs_float64]
+    if not any(needs_missing_float64(name, dtype, sample) for sample in samples):
+        problems += [f"{op} falls back" for op in fallen if not DECOMPOSITION.match(op)]
     if any(problems):
         pytest.fail("\n".join(filter(None, problems)), pytrace=False)
     record_pass(pytestconfig, label(name, dtype))

@@ -1,6 +1,7 @@
 #include "generated/ops/factory/range.h"
 
 #include <ATen/native/RangeUtils.h>
+#include <ATen/ops/logspace.h>
 
 #include "backend/launch/elementwise.h"
 #include "backend/launch/scalar_bytes.h"
@@ -10,6 +11,7 @@ namespace {
 
 constinit const Functor kArange("arange", "factory/range.metal", "Arange", kReals);
 constinit const Functor kLinspace("linspace", "factory/range.metal", "Linspace", kNumbers);
+constinit const Functor kIntegerLinspace("linspace", "factory/range.metal", "IntegerLinspace", kIntegers);
 constinit const Functor kLogspace("logspace", "factory/range.metal", "Logspace", kNumbers);
 
 // The widest float that the device has, because an error in the step grows along the range.
@@ -48,6 +50,17 @@ void space_evenly(const Scalar& start, const Scalar& end, int64_t steps, std::op
   const ScalarType dtype = precise_dtype(out);
   const TensorIterator iter = iterate(out, steps);
   Elementwise op(iter);
+  // Truncating a float would turn its rounding error into a wrong integer.
+  if (dtype == at::kFloat && kIntegers.contains(out.scalar_type())) {
+    if (base) {
+      const at::TensorOptions doubles = out.options().dtype(at::kDouble);
+      out.copy_(at::logspace(first.real(), last.real(), steps, *base, doubles).view(out.sizes()));
+    } else {
+      op.position().scalar(start, at::kLong).scalar(end, at::kLong);
+      op.scalar(std::max<int64_t>(steps - 1, 1), at::kUInt64).run(kIntegerLinspace);
+    }
+    return;
+  }
   op.position().scalar(first, dtype).scalar(last, dtype).scalar(step, dtype).scalar(steps, at::kLong);
   if (base) op.scalar(*base, dtype);
   op.run(functor);
