@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "backend/launch/offsets.h"
+#include "backend/launch/opmath.h"
 #include "backend/launch/random_operand.h"
 #include "backend/launch/teams.h"
 #include "kernels/common/elementwise_rows.h"
@@ -15,11 +16,6 @@ namespace {
 constexpr int64_t kMaxChunk = 8;
 constexpr int64_t kInterleavedChunk = 4;
 constexpr int64_t kMinInterleavedRow = 256;  // in shorter rows, too many chunks would be partial
-
-ScalarType opmath(ScalarType dtype) {
-  if (dtype == at::kHalf || dtype == at::kBFloat16) return at::kFloat;
-  return dtype == at::kComplexHalf ? at::kComplexFloat : dtype;
-}
 
 // Element sizes are powers of two, and a division would be the slowest thing on this path.
 int64_t in_elements(int64_t bytes, ScalarType dtype) {

@@ -167,6 +167,10 @@ def test_hash_is_of_the_values_as_doubles(dtype):
     assert_matches_cpu(lambda t: torch.hash_tensor(t, 1).view(torch.int64), x)
 
 
+def test_hash_of_a_long_tensor():
+    assert_matches_cpu(lambda t: torch.hash_tensor(t).view(torch.int64), sample(70_001, dtype=torch.int32))
+
+
 @pytest.mark.filterwarnings("ignore:_aminmax")
 def test_deprecated_aminmax():
     assert_matches_cpu(lambda t: (*torch._aminmax(t), *torch._aminmax(t, 1)), sample(3, 5))

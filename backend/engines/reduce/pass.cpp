@@ -1,12 +1,13 @@
 #include "backend/engines/reduce/pass.h"
 
-#include <ATen/OpMathType.h>
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
 
+#include "backend/launch/opmath.h"
 #include "backend/launch/planner.h"
 #include "backend/launch/teams.h"
+#include "backend/launch/template_type.h"
 #include "kernels/reduce/reduce_params.h"
 
 namespace ingot {
@@ -94,16 +95,10 @@ int64_t largest_index(const ReduceAxes& axes, int64_t splits) {
   return std::max({std::ranges::max(last) + splits, count(axes.kept), count(axes.reduced)});
 }
 
-std::string type_arguments(const TypedReducer& reducer, const ReduceLoader& loader, const ReduceEpilogue& epilogue) {
-  const char* input = metal_type(reducer.input);
-  const std::string op = c10::str(reducer.functor, "<", input, ", ", metal_type(reducer.result), ">");
-  const auto loader_type = [&] {
-    if (loader.kind == ReduceLoader::Kind::Elements) return c10::str("Load<", input, ">");
-    if (loader.kind == ReduceLoader::Kind::Accumulators) return c10::str("LoadAccumulators<", op, ">");
-    return c10::str("LoadFused<", loader.functor, ", ", metal_type(loader.first.scalar_type()), ">");
-  };
-  const char* store = epilogue.kind == ReduceEpilogue::Kind::Results ? "StoreResults<" : "StoreAccumulators<";
-  return c10::str(op, ", ", loader_type(), ", ", store, op, ">");
+TemplateType loader_type(const ReduceLoader& loader, const TemplateType& reducer) {
+  if (loader.kind == ReduceLoader::Kind::Accumulators) return TemplateType("LoadAccumulators", reducer);
+  if (loader.kind == ReduceLoader::Kind::Elements) return TemplateType("Load", loader.first.scalar_type());
+  return TemplateType("LoadFused", loader.functor, loader.first.scalar_type());
 }
 
 void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const ReduceEpilogue& epilogue,
@@ -111,24 +106,12 @@ void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const 
   const bool wide = needs_wide_index(largest_index(axes, plan.splits));
   const StridedOffsets kept = offsets_of(axes.kept, loader.inputs() + 2, wide);
   const StridedOffsets reduced = offsets_of(axes.reduced, loader.inputs(), wide);
-  const auto word = [](auto value) { return static_cast<uint64_t>(value); };
-  const std::array<uint64_t, 11> key{TemplateArgument(reducer.functor).key(),
-                                     word(reducer.input),
-                                     word(reducer.result),
-                                     word(loader.kind),
-                                     TemplateArgument(loader.functor).key(),
-                                     word(loader.first.scalar_type()),
-                                     word(epilogue.kind),
-                                     word(plan.width),
-                                     word(wide),
-                                     word(kept.rank()),
-                                     word(reduced.rank())};
-  Kernel& kernel = plan.kernel->find(key, [&] {
-    return c10::str(type_arguments(reducer, loader, epilogue), ", ", plan.width, ", ", index_type(wide), ", ",
-                    kept.rank(), ", ", reduced.rank());
-  });
-  const ReduceParams params{.outputs = word(count(axes.kept)),
-                            .length = word(count(axes.reduced)),
+  const TemplateType op(reducer.functor, reducer.input, reducer.result);
+  const TemplateType store(epilogue.kind == ReduceEpilogue::Kind::Results ? "StoreResults" : "StoreAccumulators", op);
+  Kernel& kernel = instantiate(*plan.kernel, op, loader_type(loader, op), store, plan.width, index_type(wide),
+                               kept.rank(), reduced.rank());
+  const ReduceParams params{.outputs = static_cast<uint64_t>(count(axes.kept)),
+                            .length = static_cast<uint64_t>(count(axes.reduced)),
                             .argument = real_argument(reducer.argument),
                             .team_size = static_cast<uint32_t>(plan.team_size),
                             .splits = static_cast<uint32_t>(plan.splits)};
@@ -140,7 +123,7 @@ void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const 
 }  // namespace
 
 Tensor TypedReducer::empty_accumulators(int64_t count, const Tensor& like) const {
-  const auto size = [](ScalarType dtype) { return c10::elementSize(at::toOpMathType(dtype)); };
+  const auto size = [](ScalarType dtype) { return c10::elementSize(opmath(dtype)); };
   const auto each = static_cast<int64_t>(accumulator_bytes(size(input), size(result)));
   return at::empty({count * each}, like.options().dtype(at::kByte));
 }

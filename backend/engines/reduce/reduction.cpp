@@ -1,11 +1,11 @@
 #include "backend/engines/reduce/reduction.h"
 
-#include <ATen/OpMathType.h>
 #include <ATen/WrapDimUtilsMulti.h>
 
 #include <cmath>
 
 #include "backend/engines/reduce/pass.h"
+#include "backend/launch/opmath.h"
 
 namespace ingot {
 namespace {
@@ -36,7 +36,7 @@ void reduce_loaded(const Reducer& reducer, const ReduceLoader& loader, DimSet di
   check_dtype(reducer.op, result.scalar_type(), kAllDTypes);
   if (result.numel() == 0) return;
   const TypedReducer typed{.functor = reducer.functor,
-                           .input = loader.kind == ReduceLoader::Kind::Fused ? at::toOpMathType(stored) : stored,
+                           .input = loader.kind == ReduceLoader::Kind::Fused ? opmath(stored) : stored,
                            .result = result.scalar_type(),
                            .argument = argument};
   run_reduction(typed, loader, {ReduceEpilogue::Kind::Results, result, &second}, axes_of(loader, dims, result, second));
