@@ -59,7 +59,8 @@ struct Softmax {
     }
   }
 
-  static float log2_per_logit(const AttentionParams& p) { return kMasked ? M_LOG2E_F : p.scale * M_LOG2E_F; }
+  static float nats_per_logit(const AttentionParams& p) { return kMasked ? 1.0f : p.scale; }
+  static float log2_per_logit(const AttentionParams& p) { return nats_per_logit(p) * M_LOG2E_F; }
 
   // See RowStatistics. The subtraction comes first because it is exact for the logits that matter.
   static float probability(float logit, float shift, float log2_sum, const AttentionParams& p) {

@@ -4,9 +4,10 @@
 #include "kernels/attention/blocks.h"
 
 // `LanesPerRow` lanes, `LaneStride` apart, share TM rows. Held rows lie in threadgroup memory if `Resident`, and are
-// otherwise loaded again from device memory at each step. Inner loops are unrolled up to `Unroll` times.
+// otherwise loaded again from device memory at each step. Inner loops are unrolled up to `Unroll` times. `Pairwise`
+// summation makes dot products round less, and is free on a device that does not fuse multiply-adds.
 template <typename T, uint HeadDim, uint BM, uint BN, uint TM, uint LanesPerRow, uint LaneStride, bool Resident,
-          uint Unroll>
+          uint Unroll, bool Pairwise>
 struct PlainBlocks {
   static constexpr PlainBlocksGeometry kGeometry{.head_dim = HeadDim,
                                                  .bm = BM,
@@ -95,9 +96,16 @@ struct PlainBlocks {
       for (uint i = 0; i < TM; ++i) left[i] = held_quad(memory, held, i, first, next);
 #pragma unroll
       for (uint j = 0; j < kTN; ++j) right[j] = lines[j * LanesPerRow * kStride + next];
+      if constexpr (Pairwise) {
+        scores.for_each([&](uint i, uint j, thread float& score) {
+          const Quad a = left[i], b = right[j];
+          score += (a.v[0] * b.v[0] + a.v[1] * b.v[1]) + (a.v[2] * b.v[2] + a.v[3] * b.v[3]);
+        });
+      } else {
 #pragma unroll
-      for (uint n = 0; n < 4; ++n) {
-        scores.for_each([&](uint i, uint j, thread float& score) { score += left[i].v[n] * right[j].v[n]; });
+        for (uint n = 0; n < 4; ++n) {
+          scores.for_each([&](uint i, uint j, thread float& score) { score += left[i].v[n] * right[j].v[n]; });
+        }
       }
     };
     uint first = 0;

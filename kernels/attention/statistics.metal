@@ -9,7 +9,7 @@
 
 // Below this, the error is that of a few roundings in T.
 template <typename T>
-constexpr float kLargeLogsumexp = kIsShortFloat<T> ? 1024 : 32;
+constexpr float kLargeLogsumexp = kIsShortFloat<T> ? 1024 : 16;
 
 // The answer is uniform in the threadgroup, since each simdgroup looks at all the rows.
 template <typename T>
@@ -20,9 +20,16 @@ bool has_large(device const float* logsumexp, uint count, uint thread_index) {
   return simd_any(found);
 }
 
-template <typename Mask, uint Threads, typename T>
+// Changing its base would round the log-sum-exp again, so it becomes the shift, and log2_sum takes what that misses.
+inline RowStatistics from_logsumexp(float logsumexp, float nats_per_logit, float delta) {
+  const float quotient = fast::divide(logsumexp, nats_per_logit);
+  const float shift = abs(quotient) < 0x1p100f ? quotient : 0.0f;  // the scale may be zero
+  return {shift, fast::fma(-shift, nats_per_logit, logsumexp) * M_LOG2E_F, delta};
+}
+
+template <uint Threads, typename T>
 void from_saved_results(device RowStatistics* statistics, device const float* logsumexp, HeadRows<const T> out,
-                        HeadRows<const T> grad_out, uint count, uint thread_index) {
+                        HeadRows<const T> grad_out, float nats_per_logit, uint count, uint thread_index) {
   constexpr uint kWidth = 16 / sizeof(T);
   constexpr uint kLanes = 4;  // for each row; no simdgroup has fewer
   const uint lane = thread_index % kLanes;
@@ -39,8 +46,7 @@ void from_saved_results(device RowStatistics* statistics, device const float* lo
       for (uint n = 0; n < kWidth; ++n) delta += float(packs.v[0].v[n]) * float(packs.v[1].v[n]);
     });
     delta = lanes_reduce(delta, kLanes, [](float a, float b) { return a + b; });
-    constexpr bool kInNats = Softmax<Mask>::kMasked;
-    if (lane == 0) statistics[row] = {kInNats ? saved : 0.0f, kInNats ? 0.0f : saved * M_LOG2E_F, delta};
+    if (lane == 0) statistics[row] = from_logsumexp(saved, nats_per_logit, delta);
   }
 }
 
@@ -60,8 +66,8 @@ kernel void attention_statistics(device RowStatistics* statistics, device const 
   statistics += block.index;
   logsumexp += block.index;
   if (!has_large<T>(logsumexp, count, thread_index)) {
-    return from_saved_results<Mask, Blocks::kThreads>(statistics, logsumexp, block.rows(out, p.out, p.value_width),
-                                                      grad_rows, count, thread_index);
+    return from_saved_results<Blocks::kThreads>(statistics, logsumexp, block.rows(out, p.out, p.value_width), grad_rows,
+                                                S::nats_per_logit(p), count, thread_index);
   }
 
   const Blocks blocks{thread_index};

@@ -108,6 +108,7 @@ constexpr DeviceProfile kHopper{
                             .tm = 2,
                             .lanes_per_row = 8,
                             .unroll = 4,
+                            .pairwise = false,
                             .may_be_resident = true,
                             .max_doubled_head_dim = 128},
                   .max_fused_plain_head_dim = 64,
@@ -176,6 +177,7 @@ DeviceProfile cpu_row() {
                          .tm = 1,
                          .lanes_per_row = 1,
                          .unroll = 1,
+                         .pairwise = true,
                          .may_be_resident = false,
                          .max_doubled_head_dim = 0};
   row.attention.max_fused_plain_head_dim = kNever;

@@ -46,6 +46,7 @@ struct PlainAttentionShape {
   uint32_t bm, bn, tm;
   uint32_t lanes_per_row;
   uint32_t unroll;
+  bool pairwise;
   bool may_be_resident;
   uint32_t max_doubled_head_dim;  // up to which blocks that are not resident have twice the BM and TM
 };

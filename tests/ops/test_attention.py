@@ -55,6 +55,7 @@ def test_scale_and_grouped_queries(dtype):
     spare_cpu_devices(dtype, torch.float32, torch.float16)
     check(*operands(heads=6, dtype=dtype), enable_gqa=True, is_causal=True, scale=0.1)
     check(*operands(key_heads=1, dtype=dtype), scale=-0.3)
+    check(*operands(dtype=dtype), scale=0)
     check(*operands(7, 9, heads=35, key_heads=35, dtype=dtype))
 
 

@@ -75,7 +75,7 @@ BlockCandidates plain_blocks(ScalarType dtype, uint32_t head_dim, uint32_t slots
     candidates.push_back(
         {.type = c10::str("PlainBlocks<", metal_type(dtype), ", ", head_dim, ", ", blocks.bm, ", ", blocks.bn, ", ",
                           blocks.tm, ", ", blocks.lanes_per_row, ", ", blocks.lane_stride, ", ",
-                          bool_text(blocks.resident), ", ", shape.unroll, ">"),
+                          bool_text(blocks.resident), ", ", shape.unroll, ", ", bool_text(shape.pairwise), ">"),
          .bm = blocks.bm,
          .threads = blocks.threads()});
   };
