@@ -10,7 +10,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from oracle import DEVICE, INF, NAN, assert_matches_cpu, layouts, name_of, sample
 
-TOLERANCES = {torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 4e-2}
+FLOAT_TOLERANCE = 5e-6
+# On tensor cores, weights and their gradients are rounded to the dtype before they are summed.
+TOLERANCES = {torch.float32: FLOAT_TOLERANCE, torch.float16: 4e-3, torch.bfloat16: 4e-2}
 each_dtype = pytest.mark.parametrize("dtype", TOLERANCES, ids=name_of)
 
 
@@ -133,7 +135,7 @@ def test_weights_sum_to_one_with_large_logits(dtype, queries):
     for scale in 1e2, 1e5, 1e8, 1e12:
         (gradient,) = torch.autograd.grad(attend(query, key, value, scale=scale).sum(), value)
         sums = gradient.float().sum(2).cpu()
-        torch.testing.assert_close(sums, torch.full_like(sums, queries), rtol=TOLERANCES[dtype] / 4, atol=0)
+        torch.testing.assert_close(sums, torch.full_like(sums, queries), rtol=TOLERANCES[dtype] / 2, atol=0)
 
 
 @each_dtype
@@ -175,7 +177,7 @@ def test_layouts():
         check(*(tensor.requires_grad_() for tensor in tensors))
     query, key, value = operands(20, 30, grad=False)
     check(query, key[:1].expand_as(key), value[:, :, :1].expand_as(value))
-    assert_matches_cpu(lambda *qkv: attend(*qkv).sum(), *operands(20, 30), tolerance=1e-4, wide=True)
+    assert_matches_cpu(lambda *qkv: attend(*qkv).sum(), *operands(20, 30), tolerance=FLOAT_TOLERANCE, wide=True)
 
 
 def test_a_fused_projection_is_read_in_place_and_nothing_is_quadratic():
@@ -183,7 +185,7 @@ def test_a_fused_projection_is_read_in_place_and_nothing_is_quadratic():
         return [part.unflatten(2, (2, 16)).transpose(1, 2) for part in qkv.chunk(3, 2)]
 
     qkv = sample(1, 300, 96).requires_grad_()
-    assert_matches_cpu(lambda x: attend(*split(x), is_causal=True), qkv, tolerance=2e-5, wide=True)
+    assert_matches_cpu(lambda x: attend(*split(x), is_causal=True), qkv, tolerance=FLOAT_TOLERANCE, wide=True)
 
     inputs = split(*on_device([qkv]))
     slope = torch.ones(1, 300, 2, 16, device=DEVICE).transpose(1, 2)
@@ -266,9 +268,10 @@ def test_the_composite_takes_the_rest():
         (query, key[:1], value[:1]),
         (query[0], key[0], value[0]),
     ]:
-        assert_matches_cpu(F.scaled_dot_product_attention, *tensors, tolerance=2e-5, wide=True)
+        tolerance = 1e-14 if tensors[0].dtype == torch.float64 else FLOAT_TOLERANCE
+        assert_matches_cpu(F.scaled_dot_product_attention, *tensors, tolerance=tolerance, wide=True)
     batched = torch.vmap(F.scaled_dot_product_attention)
-    assert_matches_cpu(batched, query[None], key[None], value[None], tolerance=2e-5, wide=True)
+    assert_matches_cpu(batched, query[None], key[None], value[None], tolerance=FLOAT_TOLERANCE, wide=True)
 
 
 @pytest.mark.parametrize("value_width", [24, 8])

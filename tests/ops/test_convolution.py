@@ -98,7 +98,7 @@ def test_every_float(dtype):
 def test_integers_and_complex_numbers():
     assert_matches_cpu(F.conv2d, *operands((2, 5, 6, 5), 7, (3, 2), dtype=torch.int64))
     values = sample(2, 5, 9, dtype=torch.complex64), sample(7, 5, 3, dtype=torch.complex64, seed=1)
-    assert_matches_cpu(F.conv1d, *(t.requires_grad_() for t in values), tolerance=1e-4)
+    assert_matches_cpu(F.conv1d, *(t.requires_grad_() for t in values))
 
 
 @pytest.mark.parametrize("groups", [1, 8])

@@ -172,7 +172,7 @@ def test_vectors_and_conjugates():
 def test_gradients_of_random_matrices():
     x, weight, bias = sample(3, 17, 40), sample(24, 40, seed=1), sample(24, seed=2)
     leaves = [t.requires_grad_() for t in (x, weight, bias)]
-    assert_matches_cpu(torch.nn.functional.linear, *leaves, tolerance=2e-5, wide=True)
+    assert_matches_cpu(torch.nn.functional.linear, *leaves, tolerance=5e-6, wide=True)
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=name_of)
