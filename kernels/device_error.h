@@ -1,4 +1,4 @@
-// How a kernel reports bad input. The first report on a stream is kept, and the next wait turns it into an exception.
+// How a kernel reports bad input. A launch keeps its first report, which fails whoever observes its work.
 //
 //   kernel void gather(..., device ingot::ErrorSink* errors) {     // Encoder::set_error_sink
 //     if (index >= size) return ingot::report_error(errors, ingot::ErrorCode::IndexOutOfRange, index, size, dim);
@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-// Each comment names the code's values. The messages are in runtime/stream/error_reports.cpp.
+// Each comment names the code's values. The messages are in runtime/errors/error_sources.cpp.
 enum class ErrorCode : uint32_t {  // NOLINT(performance-enum-size): the device swaps it atomically
   None,
   IndexOutOfRange,   // index, size, dimension (negative for none)
@@ -27,7 +27,7 @@ struct ErrorRecord {
   int64_t values[3];
 };
 
-// An array of sinks follows the record, one for each op, so that a single pointer says both where and who.
+// Sinks follow their record, and `index` counts those in between. Compiled libraries have this layout.
 struct ErrorSink {
   uint32_t index;
 };

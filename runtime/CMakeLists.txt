@@ -11,5 +11,5 @@ set(wrap_wait LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5m
 target_link_options(ingot PRIVATE ${wrap_wait} INTERFACE $<BUILD_INTERFACE:${wrap_wait}>)
 target_precompile_headers(ingot PRIVATE <algorithm> <atomic> <charconv> <chrono> <condition_variable> <deque>
                           <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <shared_mutex> <span>
-                          <string> <thread> <vector> device/device_state.h stream/stream_state.h)
+                          <string> <thread> <vector> <future> <variant> vulkan/context.h)
 ingot_own_precompiled_header(ingot)

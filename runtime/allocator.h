@@ -7,69 +7,26 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/allocation.h"
 #include "runtime/api.h"
-#include "runtime/span.h"
+#include "runtime/limits.h"
 
 namespace ingot {
 
-class Allocator;
 class Stream;
 
-struct Allocation {
-  Span span;                  // of the size asked for, aligned to Allocator::kAlignment
-  std::byte* host = nullptr;  // pinned memory only
-  Allocator* allocator = nullptr;
-};
-
-struct MemoryCounter {
-  uint64_t current = 0;
-  uint64_t peak = 0;
-  uint64_t added = 0;    // in total
-  uint64_t removed = 0;  // in total
-};
-
-struct PoolStats {
-  MemoryCounter allocations;
-  MemoryCounter requested_bytes;
-  MemoryCounter allocated_bytes;  // after rounding
-  MemoryCounter active;           // blocks that are allocated, or freed and waiting for another stream
-  MemoryCounter active_bytes;
-  MemoryCounter gaps;  // unused stretches of segments that have an active block
-  MemoryCounter gap_bytes;
-  MemoryCounter segments;  // taken from the driver
-  MemoryCounter reserved_bytes;
-};
-
-// The totals, and their two parts. The runtime's own buffers are not counted.
-struct MemoryStats : PoolStats {
-  PoolStats small;  // blocks of up to 1 MiB
-  PoolStats large;
-  uint64_t retries = 0;  // times that the cache was emptied to make room
-  uint64_t failures = 0;
-};
-
-struct BlockInfo {
-  enum class State : uint8_t { Allocated, AwaitingStreams, Free };
-  Span span;
-  uint64_t requested_bytes = 0;
-  State state = State::Free;
-};
-
-struct SegmentInfo {
-  Span span;
-  int stream = -1;    // -1 for none
-  uint64_t pool = 0;  // a graph's PoolId, or 0
-  bool large = false;
-  std::vector<BlockInfo> blocks;
-};
+namespace detail {
+class CachingAllocator;
+class DeviceResources;
+}  // namespace detail
 
 class INGOT_API Allocator {
  public:
-  static constexpr uint64_t kAlignment = 256;
+  static constexpr uint64_t kAlignment = detail::kBlockAlignment;
 
-  class Impl;
-  explicit Allocator(std::unique_ptr<Impl> impl);
-  ~Allocator();
+  Allocator(detail::DeviceResources& device, detail::CachingAllocator& blocks) : device_(device), blocks_(blocks) {}
+  Allocator(const Allocator&) = delete;
+  Allocator& operator=(const Allocator&) = delete;
 
   // Device memory, for use on `stream`. Null for 0 bytes. Fails with ErrorKind::OutOfMemory.
   Allocation* allocate(uint64_t bytes, Stream& stream);
@@ -100,10 +57,9 @@ class INGOT_API Allocator {
   void reset_peak_stats();
   void reset_accumulated_stats();
 
-  Impl& impl() { return *impl_; }
-
  private:
-  std::unique_ptr<Impl> impl_;
+  detail::DeviceResources& device_;
+  detail::CachingAllocator& blocks_;
 };
 
 struct AllocationDeleter {

@@ -8,8 +8,6 @@
 //   commands.commit();
 #pragma once
 
-#include <mutex>
-
 #include "runtime/api.h"
 #include "runtime/stream.h"
 
@@ -31,7 +29,7 @@ class INGOT_API CommandBuffer {
 
  private:
   Stream& stream_;
-  std::unique_lock<std::recursive_mutex> lock_;
+  detail::StreamState& state_;
 };
 
 }  // namespace ingot

@@ -20,6 +20,7 @@ class INGOT_API Event {
   void record(Stream& stream);
   // Makes later work on `stream` wait for the event. Across devices it is the host that waits.
   void block(Stream& stream) const;
+  // Once the event is reached, these fail with the error of a kernel that comes before it, as a Stream's do.
   bool query() const;
   void synchronize() const;
 

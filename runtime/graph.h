@@ -10,21 +10,20 @@
 // stream comes from the graph's pool, and any other that the graph touches is not reused while the graph lives.
 //
 // A stream that waits for an event of a capturing stream joins the capture until it ends. What cannot be captured, such
-// as a wait, fails with ErrorKind::InvalidArgument and records nothing; the capture can go on.
+// as a wait, fails with ErrorKind::InvalidArgument and records nothing; the capture can go on. So does a command that
+// shares written memory with one on the other side of the capture's edge, since a replay could not repeat their order.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <string>
 
+#include "runtime/allocation.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
 
 namespace ingot {
 
-// Names the memory of one or more graphs. Each may use what another has freed, so they must not run at the same time,
-// and a replay may overwrite the results of those that were captured after it.
-using PoolId = uint64_t;
 INGOT_API PoolId new_pool_id();
 
 // Safe from any thread.
@@ -37,7 +36,7 @@ class INGOT_API Graph {
 
   void begin_capture(Stream& stream, PoolId pool = new_pool_id());
   void end_capture();
-  // On any stream of the device that it was captured on. That stream's next wait has the kernels' reports.
+  // On any stream of the device that it was captured on.
   void replay(Stream& stream);
   // Ends any capture, and makes the graph as new. Pending replays are unaffected.
   void reset();

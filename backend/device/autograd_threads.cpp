@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "backend/device/context.h"
+#include "runtime/api/exit.h"
 
 namespace ingot {
 namespace {
@@ -39,7 +40,11 @@ void settle_autograd_threads() {
   std::packaged_task<void()> task(run_empty_passes);
   const std::future<void> done = task.get_future();
   std::thread thread(std::move(task));
-  done.wait_for(kLongestWait) == std::future_status::ready ? thread.join() : thread.detach();
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  while (done.wait_for(detail::kExitPollInterval) != std::future_status::ready) {
+    if (detail::is_exit_overdue() || std::chrono::steady_clock::now() > deadline) return thread.detach();
+  }
+  thread.join();
 }
 
 }  // namespace ingot

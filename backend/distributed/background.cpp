@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "runtime/api/exit.h"
 #include "runtime/device.h"
 
 namespace ingot {
@@ -88,7 +89,12 @@ void stop_background(bool meet_obligations) {
   if (is_forked_child()) return;
   Pool& shared = pool();
   std::unique_lock lock(shared.mutex);
-  shared.settled.wait(lock, [&] { return shared.active_tasks == 0 && (shared.obligations == 0 || !meet_obligations); });
+  const auto is_settled = [&] { return shared.active_tasks == 0 && (shared.obligations == 0 || !meet_obligations); };
+  for (bool overdue = false; !overdue && !shared.settled.wait_for(lock, detail::kExitPollInterval, is_settled);) {
+    lock.unlock();  // the check takes Python's
+    overdue = detail::is_exit_overdue();
+    lock.lock();
+  }
   shared.stopped = true;
 }
 

@@ -5,6 +5,7 @@
 #include "backend/device/context.h"
 #include "backend/distributed/background.h"
 #include "backend/distributed/turns.h"
+#include "runtime/api/forwarded_memory.h"
 #include "runtime/event.h"
 
 namespace ingot {
@@ -41,6 +42,8 @@ struct Collective {
   Staging staging;
   c10::intrusive_ptr<StagedWork> work;
   Event filled;
+  std::optional<ForwardedMemory> inputs;
+  std::optional<Error> kernel_error;  // that has spoiled the inputs, of this rank or another
   std::optional<c10::Stream> stream;
   c10::intrusive_ptr<c10d::Work> transfer;
   std::exception_ptr error;
@@ -57,13 +60,17 @@ struct Collective {
   void finish() {
     wait_for_peers([&] { attempt([&] { transfer->wait(); }); });
     attempt([&] {
+      const c10d::OpType type = work->retrieveOpType();
+      const int source =
+          type == c10d::OpType::RECV || type == c10d::OpType::RECVANYSOURCE ? transfer->sourceRank() : -1;
+      if (!kernel_error && staging.has_outputs()) kernel_error = call.peer_errors.check(source);
+      if (kernel_error) fail(kernel_error->kind(), kernel_error->what());
       const c10::OptionalStreamGuard guard(stream);
       if (stream) {
         filled.block(runtime_stream(*stream));
         staging.write_back();
       }
-      const c10d::OpType type = work->retrieveOpType();
-      work->succeed(type == c10d::OpType::RECV || type == c10d::OpType::RECVANYSOURCE ? transfer->sourceRank() : -1);
+      work->succeed(source);
     });
     if (error) work->fail(error);
   }
@@ -73,7 +80,9 @@ void start(std::shared_ptr<Collective> collective) {
   c10::intrusive_ptr<c10::ivalue::Future> arrived;
   collective->attempt([&] {
     // If the device was lost instead, this raises that error, and no garbage is sent.
-    TORCH_INTERNAL_ASSERT(collective->filled.query());
+    if (collective->inputs) collective->kernel_error = collective->inputs->take_error();
+    collective->call.peer_errors.number_call();
+    if (collective->kernel_error) collective->call.peer_errors.post(*collective->kernel_error);
     torch::jit::Stack stack = collective->call.arguments;
     collective->call.op.redispatchBoxed(collective->call.keys, &stack);
     collective->transfer = stack.back().toCustomClass<c10d::Work>();
@@ -96,6 +105,7 @@ void launch_collective(const void* group, c10::Device device, HostCall call, Sta
   if (source != nullptr) {
     collective->stream = return_stream(device);
     collective->filled.record(*source);
+    collective->inputs.emplace(*source, collective->staging.inputs());
   }
   start_in_turn(group, source, [collective = std::move(collective)]() mutable { start(std::move(collective)); });
 }

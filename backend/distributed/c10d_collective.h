@@ -4,6 +4,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "backend/distributed/c10d_work.h"
+#include "backend/distributed/peer_errors.h"
 #include "backend/distributed/staging.h"
 
 namespace ingot {
@@ -13,6 +14,7 @@ struct HostCall {
   c10::OperatorHandle op;
   c10::DispatchKeySet keys;
   torch::jit::Stack arguments;
+  PeerErrors peer_errors;
 };
 
 // Makes the call when the current stream has filled the stand-ins and it is the turn of this collective in `group`.

@@ -229,8 +229,14 @@ void route(const c10::OperatorHandle& handle, c10::DispatchKeySet keys, torch::j
 
   const bool is_staged = on_device ? backend->getBackendName() == "gloo" && !schema.returns().empty()
                                    : op.type == OpType::BARRIER && has_waiting_turns(backend.get());
+  const auto integer = [&](const char* argument) {
+    const std::optional<int> index = schema.argumentIndexWithName(argument);
+    return index ? arguments[*index].toInt() : -1;
+  };
+  PeerErrors peer_errors(*group, *backend, op.type, integer(op.type == OpType::SEND ? "dst" : "src"), integer("tag"));
   if (!is_staged) {
     if (!is_background_stopped()) wait_for_turn(backend.get());
+    if (backend->getBackendName() == "gloo") peer_errors.number_call();
     return handle.redispatchBoxed(keys, stack);
   }
 
@@ -239,7 +245,7 @@ void route(const c10::OperatorHandle& handle, c10::DispatchKeySet keys, torch::j
   const DeviceScope scope(device);
   TORCH_CHECK(!is_capturing(), op.public_name, ": it passes through the host, which a graph cannot capture");
   IValue outputs = arguments[0];
-  auto work = Translation(op, {handle, keys, arguments.vec()}, *group, device).launch(*backend);
+  auto work = Translation(op, {handle, keys, arguments.vec(), std::move(peer_errors)}, *group, device).launch(*backend);
   torch::jit::drop(*stack, arguments.size());
   if (schema.returns().size() == 2) stack->push_back(std::move(outputs));
   stack->emplace_back(c10::intrusive_ptr<c10d::Work>(std::move(work)));

@@ -33,6 +33,7 @@ Tensor Staging::add(at::TensorList tensors, Role role) {
     // An alias, in case the caller gives the tensor other data meanwhile.
     if (role.writes) outputs_.push_back({tensor.alias(), part});
   }
+  if (role.reads) inputs_.push_back({reinterpret_cast<uintptr_t>(whole.const_data_ptr()), whole.nbytes()});
   return whole;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/aten.h"
+#include "runtime/span.h"
 
 namespace ingot {
 
@@ -29,6 +30,9 @@ class Staging {
   // Has the current stream copy back what is written.
   void write_back() const;
 
+  const std::vector<Span>& inputs() const { return inputs_; }
+  bool has_outputs() const { return !outputs_.empty(); }
+
  private:
   struct Output {
     Tensor tensor;
@@ -39,6 +43,7 @@ class Staging {
   c10::Device device_;
   Tensor factor_;
   std::optional<int64_t> divisor_;
+  std::vector<Span> inputs_;  // the stand-ins that are read, in the host's addresses
   std::vector<Output> outputs_;
 };
 

@@ -58,7 +58,7 @@ void advance_in_background(const void* group) {
 void start_in_turn(const void* group, Stream* stream, std::function<void()> start) {
   const auto turn = std::make_shared<Turn>();
   turn->ready = stream == nullptr;
-  // This comes first, as it can fail. Unlike a wait, it leaves the errors that kernels report to the stream's user.
+  // This comes first, as it can fail.
   if (stream != nullptr) {
     stream->on_completion([group, turn] {
       const std::lock_guard lock(lines().mutex);

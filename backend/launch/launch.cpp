@@ -70,6 +70,7 @@ void dispatch(Kernel& kernel, const Grid& grid, std::span<const Operand> operand
   Encoder encoder = current_stream().encoder();
   encoder.set_kernel(kernel);
   for (uint32_t index = 0; index < operands.size(); ++index) operands[index].bind(encoder, index);
+  if (grid.arithmetic.flops > 0) encoder.set_arithmetic(grid.arithmetic);
   switch (grid.unit) {
     case Grid::Unit::ThreadsInAnyGroup: return encoder.dispatch_threads(grid.size);
     case Grid::Unit::Threads: return encoder.dispatch_threads(grid.size, grid.group);

@@ -11,7 +11,7 @@ void bind_device(pybind11::module_& module);
 void bind_diagnosis(pybind11::module_& module);
 void bind_generated_kernels(pybind11::module_& module);
 void bind_graphs(pybind11::module_& module);
-void bind_interrupts();
+void bind_interrupts(pybind11::module_& module);
 void bind_memory(pybind11::module_& module);
 void bind_mps_names(pybind11::module_& module);
 void bind_planner(pybind11::module_& module);

@@ -2,11 +2,9 @@
 #include <torch/csrc/Event.h>
 
 #include "backend/compat/dormancy.h"
-#include "backend/device/autograd_threads.h"
 #include "backend/device/context.h"
 #include "backend/device/fallback.h"
 #include "backend/device/generator.h"
-#include "backend/distributed/background.h"
 #include "backend/python/bindings.h"
 #include "runtime/event.h"
 
@@ -70,9 +68,6 @@ void bind_device(py::module_& module) {
   module.def("exchange_device", [](int64_t index) { return exchange_device_index(checked_python_index(index)); });
   module.def("describe_device", &describe);
   module.def("synchronize", [](int64_t index) { device(checked_python_index(index)).synchronize(); }, ReleasesGil());
-  module.def("settle_autograd_threads", &settle_autograd_threads, ReleasesGil());
-  module.def("finish_all_devices", &finish_all_devices, ReleasesGil());
-  module.def("finish_collectives", &stop_background, ReleasesGil());
   module.def("default_generator", [](c10::DeviceIndex index) { return default_generator(index); });
   module.def("fallback_counts", &fallback_counts);
   module.def("elapsed_time", &elapsed_time);

@@ -4,7 +4,7 @@
 #include "backend/device/context.h"
 #include "backend/engines/gemm/tile_config.h"
 #include "backend/python/bindings.h"
-#include "runtime/device/refusals.h"
+#include "runtime/api/refusals.h"
 
 namespace ingot {
 namespace {

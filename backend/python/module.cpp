@@ -16,7 +16,7 @@ PYBIND11_MODULE(_C, module) {
   ingot::bind_diagnosis(module);
   ingot::bind_generated_kernels(module);
   ingot::bind_graphs(module);
-  ingot::bind_interrupts();
+  ingot::bind_interrupts(module);
   ingot::bind_memory(module);
   ingot::bind_mps_names(module);
   ingot::bind_printing();

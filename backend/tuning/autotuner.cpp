@@ -11,7 +11,7 @@
 #include "backend/device/graph.h"
 #include "backend/launch/launch.h"
 #include "runtime/event.h"
-#include "runtime/shader/disk_cache.h"
+#include "runtime/os/disk_cache.h"
 
 namespace ingot {
 namespace {

@@ -33,7 +33,7 @@ backend_registration.generate_methods_for_privateuse1_backend(for_storage=True)
 _mps_ops.register()
 
 # Before the driver's own exit handlers run.
-atexit.register(_C.finish_all_devices)
+atexit.register(_C.prepare_exit)
 # Those that are registered later run earlier.
 atexit.register(_C.settle_autograd_threads)
 # After an uncaught exception, the other ranks may never join the collectives that this one has started.

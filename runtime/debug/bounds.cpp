@@ -31,7 +31,7 @@ void write_bounds(std::byte* destination, uint32_t tag, const Variant& variant, 
     Range& range = ranges.emplace_back();
     if (code.slots[i].passing != format::Passing::Address) continue;
     const Binding& binding = bindings.at[parameter.index];
-    if (is(bindings.untracked)) {
+    if (is(bindings.error_buffers)) {
       range = kUnchecked;
     } else if (is(bindings.bytes)) {
       // A 3-vector is bound without its padding, and may be read with it.

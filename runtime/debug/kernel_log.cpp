@@ -1,16 +1,19 @@
 #include "runtime/debug/kernel_log.h"
 
+#include <atomic>
 #include <cstring>
 
 #include "runtime/base/bytes.h"
 #include "runtime/debug/print_text.h"
-#include "runtime/device/device_state.h"
-#include "runtime/shader/kernel_state.h"
 
 namespace ingot::detail {
 namespace {
 
 constexpr uint64_t kMessageBytes = format::Log::kWords * sizeof(uint64_t);
+
+bool is_set(uint32_t& word) {
+  return std::atomic_ref(word).load(std::memory_order_relaxed) != 0;
+}
 
 std::string describe_place(const format::Fault& fault, const format::Signature& signature,
                            const format::DebugInfo& debug) {
@@ -30,24 +33,37 @@ std::string describe_place(const format::Fault& fault, const format::Signature& 
 
 }  // namespace
 
-KernelLog::Ticket KernelLog::enter(const std::shared_ptr<Variant>& variant, const vulkan::Timeline& timeline,
-                                   uint64_t batch) {
-  if (!buffer_) {
-    buffer_ = device_.allocate_internal(vulkan::MemoryKind::Host, sizeof(format::Log) + kMessageBytes);
-    std::memset(buffer_->host(), 0, buffer_->span().size);
-    log_ = reinterpret_cast<format::Log*>(buffer_->host());
+KernelLog::KernelLog(DeviceResources& device)
+    : buffer_(device.allocate_internal(vulkan::MemoryKind::Host, sizeof(format::Log) + kMessageBytes)),
+      log_(*reinterpret_cast<format::Log*>(buffer_->host())) {
+  std::memset(buffer_->host(), 0, buffer_->span().size);
+}
+
+uint32_t KernelLog::enter(const std::shared_ptr<Variant>& variant) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = entries_.find(variant); found != entries_.end()) return found->second.tag;
+  // A graph's log has no stream yet, and keeps every entry.
+  for (auto it = entries_.begin(); stream_ != nullptr && it != entries_.end();) {
+    uint64_t& last_batch = it->second.last_batch;
+    if (it->first.expired()) last_batch = std::min(last_batch, last_batch_);
+    const bool is_dead = stream_->timeline.known_reached(last_batch) && !has_text() && !has_error();
+    it = is_dead ? entries_.erase(it) : std::next(it);
   }
-  auto found = entries_.find(variant);
-  if (found == entries_.end()) {
-    std::erase_if(entries_, [&](const auto& entry) {
-      return entry.first.expired() && timeline.known_reached(entry.second.last_batch) && !any();
-    });
-    const format::Kernel& code = variant->code;
-    Entry entry{++last_tag_, batch, code.signature, code.debug, variant->constants_address(), code.constants};
-    found = entries_.emplace(variant, std::move(entry)).first;
-  }
-  found->second.last_batch = batch;
-  return {buffer_->span().address, found->second.tag};
+  const format::Kernel& code = variant->code;
+  entries_.emplace(variant,
+                   Entry{++last_tag_, code.signature, code.debug, variant->constants_address(), code.constants});
+  return last_tag_;
+}
+
+void KernelLog::set_last_use(StreamProgress& stream, uint64_t batch) {
+  const std::lock_guard lock(mutex_);
+  stream_ = &stream;
+  last_batch_ = batch;
+}
+
+bool KernelLog::is_known_idle() const {
+  const std::lock_guard lock(mutex_);
+  return stream_->timeline.known_reached(last_batch_);
 }
 
 const KernelLog::Entry* KernelLog::find(uint32_t tag) const {
@@ -55,16 +71,14 @@ const KernelLog::Entry* KernelLog::find(uint32_t tag) const {
   return found != entries_.end() ? &found->second : nullptr;
 }
 
-bool KernelLog::any() const {
-  const auto is_set = [](uint32_t& word) { return std::atomic_ref(word).load(std::memory_order_relaxed) != 0; };
-  format::Log* log = log_;
-  return log != nullptr && (is_set(log->words_asked) || is_set(log->fault.tag));
+bool KernelLog::has_text() const {
+  return is_set(log_.words_asked);
 }
 
 std::string KernelLog::take_text() {
-  format::Log* log = log_;
-  if (log == nullptr) return {};
-  const std::span used(reinterpret_cast<uint64_t*>(log + 1), std::min(log->words_asked, format::Log::kWords));
+  const std::lock_guard lock(mutex_);
+  stream_->timeline.wait(last_batch_);
+  const std::span used(reinterpret_cast<uint64_t*>(&log_ + 1), std::min(log_.words_asked, format::Log::kWords));
   std::string text;
   // The message that first failed to fit has left zeros, which are no kernel's tag.
   for (std::span<const uint64_t> rest = used; !rest.empty();) {
@@ -77,21 +91,24 @@ std::string KernelLog::take_text() {
     text += format_message(print, rest.subspan(1, words), {entry->constants_address, entry->constants});
     rest = rest.subspan(1 + words);
   }
-  if (log->dropped != 0) {
-    text += std::string(text.empty() || text.back() == '\n' ? "" : "\n") + "[printf: " + std::to_string(log->dropped) +
+  if (log_.dropped != 0) {
+    text += std::string(text.empty() || text.back() == '\n' ? "" : "\n") + "[printf: " + std::to_string(log_.dropped) +
             " more messages were dropped, as the buffer holds " + describe_bytes(kMessageBytes) + " between waits]\n";
   }
   std::ranges::fill(used, 0);
-  log->words_asked = log->dropped = 0;
+  log_.words_asked = log_.dropped = 0;
   return text;
 }
 
-std::optional<Error> KernelLog::take_fault() {
-  format::Log* log = log_;
-  if (log == nullptr) return std::nullopt;
-  const format::Fault fault = std::exchange(log->fault, {});
+bool KernelLog::has_error() const {
+  return is_set(log_.fault.tag);
+}
+
+Error KernelLog::describe() const {
+  const std::lock_guard lock(mutex_);
+  const format::Fault fault = log_.fault;
   const Entry* entry = find(fault.tag);
-  if (entry == nullptr) return std::nullopt;
+  if (entry == nullptr) return {ErrorKind::Kernel, "a kernel has overwritten the log in which kernels report"};
   const format::Check& check = entry->debug.checks.at(fault.check);
   if (fault.object == format::Fault::kNoAccess) {
     const std::string place = check.place.empty() ? "" : " at " + check.place;

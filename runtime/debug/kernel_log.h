@@ -1,58 +1,58 @@
-// The host's side of format::Log: the memory, and what it takes to read the records of the kernels that were given it.
+// The host's side of format::Log, in which kernels print and checked kernels report: the memory, and what it takes to
+// read their records. Safe from any thread.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
-#include <optional>
+#include <mutex>
 #include <string>
 
 #include "format/kernel.h"
-#include "runtime/error.h"
-#include "runtime/vulkan/buffer.h"
-#include "runtime/vulkan/timeline.h"
+#include "runtime/command/command.h"
+#include "runtime/shader/kernel_state.h"
 
 namespace ingot::detail {
 
-class DeviceState;
-class Variant;
-
-// Only `any` is safe from any thread.
-class KernelLog {
+class KernelLog final : public ErrorSource {
  public:
-  struct Ticket {
-    uint64_t address;
-    uint32_t tag;
-  };
+  explicit KernelLog(DeviceResources& device);
 
-  explicit KernelLog(DeviceState& device) : device_(device) {}
+  uint64_t address() const { return buffer_->span().address; }
+  // Returns the tag that the variant's records carry.
+  uint32_t enter(const std::shared_ptr<Variant>& variant);
 
-  // For a launch that will have finished when `timeline` reaches `batch`.
-  Ticket enter(const std::shared_ptr<Variant>& variant, const vulkan::Timeline& timeline, uint64_t batch);
+  // Kernels use the log until this batch has finished.
+  void set_last_use(StreamProgress& stream, uint64_t batch);
+  bool is_known_idle() const;
 
-  bool any() const;
-  // These clear what they return. No kernel may be using the log.
+  bool has_text() const;
+  // Waits for the last use, which must have been submitted, and clears the text.
   std::string take_text();
-  std::optional<Error> take_fault();
+
+  bool has_error() const override;
+  Error describe() const override;
+  void clear() override { log_.fault = {}; }
 
  private:
   // A library may end before its work, so this is a copy.
   struct Entry {
     uint32_t tag;
-    uint64_t last_batch;
     format::Signature signature;
     format::DebugInfo debug;
     uint64_t constants_address;
     std::string constants;
+    uint64_t last_batch = UINT64_MAX;  // known once the variant is gone
   };
 
   const Entry* find(uint32_t tag) const;
 
-  DeviceState& device_;
-  std::unique_ptr<vulkan::Buffer> buffer_;
-  std::atomic<format::Log*> log_ = nullptr;
+  const std::unique_ptr<vulkan::Buffer> buffer_;
+  format::Log& log_;
+  mutable std::mutex mutex_;
   std::map<std::weak_ptr<Variant>, Entry, std::owner_less<>> entries_;
   uint32_t last_tag_ = 0;
+  StreamProgress* stream_ = nullptr;  // of the last use
+  uint64_t last_batch_ = 0;
 };
 
 }  // namespace ingot::detail

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <vector>
 
-#include "runtime/device.h"
 #include "runtime/os/settings.h"
 
 namespace ingot {
@@ -59,6 +57,12 @@ constexpr DeviceProfile kHopper{
     .threads_per_core = 1024,
     .flops_per_core = 350e9,
     .tensor_core_flops_per_core = 2400e9,
+    .runtime = {.max_batch_seconds = 0.15,
+                .min_piece_threads = 1 << 20,
+                .commands_per_submit = 128,
+                .default_group_threads = 256,
+                .flush_interval_us = 150,
+                .max_spin_us = 2000},
     .teams = {.max_accesses = 8,
               .max_accesses_if_idle = 2,
               .min_strided_accesses = 8,
@@ -160,6 +164,9 @@ DeviceProfile estimated(std::string_view name, double flops_per_core, double ten
 DeviceProfile cpu_row() {
   DeviceProfile row = estimated("cpu", 0.25e9, 0.25e9);
   row.threads_per_core = 32;
+  // The device needs the cores that polling would take.
+  row.runtime.flush_interval_us = 2000;
+  row.runtime.max_spin_us = 0;
   row.teams.max_accesses = row.teams.max_fused_accesses = 256;
   row.teams.min_column_accesses = 64;
   row.teams.max_resident_elements = 4;   // it compiles unrolled code slowly
@@ -209,16 +216,6 @@ DeviceProfile find_profile(const DeviceProperties& device) {
   DeviceProfile profile = find_row(device);
   if (device.compute_units > 0) profile.cores = device.compute_units;
   return profile;
-}
-
-const DeviceProfile& device_profile(int index) {
-  // Never freed: threads may still launch kernels while the process exits.
-  static const std::vector<DeviceProfile>& profiles = *[] {
-    auto* found = new std::vector<DeviceProfile>;
-    for (int i = 0; i < device_count(); ++i) found->push_back(find_profile(device_properties(i)));
-    return found;
-  }();
-  return profiles.at(index);
 }
 
 }  // namespace ingot

@@ -61,6 +61,15 @@ struct DeviceProfile {
   double flops_per_core;
   double tensor_core_flops_per_core;
 
+  struct Runtime {
+    double max_batch_seconds;       // of arithmetic, well under the 2 s of the strictest watchdogs
+    int64_t min_piece_threads;      // of a dispatch that is cut for its bytes
+    int64_t commands_per_submit;    // that repay the cost of a submission, if the device is short of work
+    int64_t default_group_threads;  // for a kernel that any size suits
+    int64_t flush_interval_us;      // at which a thread looks for batches that the host has left open
+    int64_t max_spin_us;            // after which the latency of waking from the driver's sleep no longer matters
+  } runtime;
+
   // Threads that share a row (kernels/common/team.h).
   struct Teams {
     int64_t max_accesses;          // by a thread, before its team grows past a simdgroup

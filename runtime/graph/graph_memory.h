@@ -4,31 +4,28 @@
 #include <map>
 #include <set>
 
-#include "runtime/graph.h"
+#include "runtime/device/device_resources.h"
 
 namespace ingot::detail {
-
-class DeviceState;
-struct Block;
 
 // Not thread-safe.
 class GraphMemory {
  public:
-  GraphMemory(DeviceState& device, PoolId pool);
+  GraphMemory(DeviceResources& device, PoolId pool);
   ~GraphMemory();
   GraphMemory(const GraphMemory&) = delete;
   GraphMemory& operator=(const GraphMemory&) = delete;
 
   PoolId pool() const { return pool_; }
   void hold(Span span);
-  // Once they are let go, the blocks wait for this stream.
-  void use_on(StreamState& stream) { streams_.insert(&stream); }
+  // Once they are released, the blocks wait for this stream.
+  void use_on(StreamProgress& stream) { streams_.insert(&stream); }
 
  private:
-  DeviceState& device_;
+  DeviceResources& device_;
   const PoolId pool_;
   std::map<uint64_t, Block*, std::greater<>> held_;  // by address
-  std::set<StreamState*> streams_;
+  std::set<StreamProgress*> streams_;
 };
 
 }  // namespace ingot::detail

@@ -1,69 +1,114 @@
 #include "runtime/graph/stream_capture.h"
 
 #include "runtime/base/bytes.h"
-#include "runtime/device/device_state.h"
-#include "runtime/stream/stream_state.h"
 
 namespace ingot::detail {
 namespace {
 
 constexpr uint64_t kConstantsChunk = 64 * kKiB;
 
+[[noreturn]] void refuse_crossing(const std::string& what) {
+  fail(ErrorKind::InvalidArgument,
+       what +
+           ", and a replay would not repeat that. To have a stream's work captured too, first make it wait for the "
+           "capturing stream");
+}
+
 }  // namespace
 
-StreamCapture::StreamCapture(const Graph& owner, DeviceState& device, std::shared_ptr<GraphMemory> memory)
-    : graph(owner), device_(device), memory_(std::move(memory)) {}
+StreamCapture::StreamCapture(const Graph& owner, DeviceResources& resources, std::shared_ptr<GraphMemory> memory)
+    : graph(owner), device(resources), pool(memory->pool()), reports(resources), memory_(std::move(memory)) {}
 
-void StreamCapture::join(StreamState& stream) {
+bool StreamCapture::add_stream(int id) {
   const std::lock_guard lock(mutex_);
-  if (closed_ || stream.capture().get() == this) return;
-  if (&stream.device != &device_ || stream.is_capturing()) {
-    fail(ErrorKind::InvalidArgument, "an event that a graph has captured cannot be waited for by a stream of another " +
-                                         std::string(stream.is_capturing() ? "capture" : "device"));
+  if (!closed_) streams_.push_back(id);
+  return !closed_;
+}
+
+void StreamCapture::add(Command command, int stream) {
+  const std::lock_guard lock(mutex_);
+  const auto was_written_outside = [&](const Use& use) {
+    return !use.is_unknown() && written_outside_.overlaps(use.span);
+  };
+  if (std::ranges::any_of(command.uses, was_written_outside)) {
+    refuse_crossing("this work is being captured, but uses memory that a stream outside the capture wrote during it");
   }
-  streams_.push_back(&stream);
-  stream.set_capture(shared_from_this(), memory_->pool());
+  for (const Use& use : command.uses) {
+    if (use.is_unknown()) continue;
+    memory_->hold(use.span);
+    (use.writes() ? written_ : read_).add(use.span);
+  }
+  // Another stream's command may have come between the pieces.
+  command.continued &= std::exchange(last_stream_, stream) == stream;
+  work_.commands.push_back(command);
 }
 
-void StreamCapture::add(const Command& command, const CommandDescription& description,
-                        std::function<void(VkCommandBuffer)> write) {
-  const std::lock_guard lock(mutex_);
-  for (const Use& use : command.uses) memory_->hold(use.span);
-  work_.commands.push_back({.stage = command.stage,
-                            .uses = {command.uses.begin(), command.uses.end()},
-                            .work = command.work,
-                            // Another stream's command may have come between the pieces.
-                            .continued = command.continued && streams_.size() == 1 && !closed_,
-                            .pipeline = command.pipeline != nullptr ? *command.pipeline : nullptr,
-                            .write = std::move(write),
-                            .kind = description.kind,
-                            .name = std::string(description.name),
-                            .bytes = description.bytes,
-                            .grid = description.grid,
-                            .group = description.group});
-}
-
-Ring::Piece StreamCapture::take(uint64_t size) {
-  const std::lock_guard lock(mutex_);
+MappedBytes StreamCapture::allocate_bytes(uint64_t size) {
+  std::unique_lock lock(mutex_);
   if (work_.constants.empty() || used_ + size > work_.constants.back()->span.size) {
-    work_.constants.emplace_back(device_.tables.allocate(std::max(size, kConstantsChunk)));
+    lock.unlock();  // making room can wait for a thread that needs it
+    UniqueBlock chunk(device.constants.allocate(std::max(size, kConstantsChunk)));
+    lock.lock();
+    work_.constants.push_back(std::move(chunk));
     used_ = 0;
   }
-  const Allocation& chunk = *work_.constants.back();
-  const uint64_t offset = std::exchange(used_, align_up(used_ + size, Ring::kAlignment));
-  const Span span = chunk.span.subspan(offset, size);
-  return {chunk.host + offset, span.address, device_.memory.locate(span, "capture")};
+  const Block& chunk = *work_.constants.back();
+  const uint64_t offset = std::exchange(used_, align_up(used_ + size, MappedBytes::kAlignment));
+  return {chunk.host + offset, device.memory.locate(chunk.span.subspan(offset, size), "capture")};
 }
 
-CapturedWork StreamCapture::close() {
-  std::unique_lock lock(mutex_);
+void StreamCapture::check_outside(std::span<const Use> uses) {
+  const std::lock_guard lock(mutex_);
+  const auto conflicts = [&](const Use& use) {
+    return !use.is_unknown() && (written_.overlaps(use.span) || (use.writes() && read_.overlaps(use.span)));
+  };
+  if (std::ranges::any_of(uses, conflicts)) {
+    refuse_crossing("this work is on a stream outside a graph's capture, but shares memory with captured work");
+  }
+  for (const Use& use : uses) {
+    if (use.writes() && !use.is_unknown()) written_outside_.add(use.span);
+  }
+}
+
+void StreamCapture::on_free(Span span) {
+  const std::lock_guard lock(mutex_);
+  written_outside_.remove(span);
+}
+
+std::vector<int> StreamCapture::close() {
+  const std::lock_guard lock(mutex_);
   closed_ = true;
-  const std::vector<StreamState*> streams = std::exchange(streams_, {});
-  lock.unlock();
-  for (StreamState* stream : streams) stream->set_capture(nullptr, 0);
-  lock.lock();
+  return std::exchange(streams_, {});
+}
+
+bool StreamCapture::is_closed() {
+  const std::lock_guard lock(mutex_);
+  return closed_;
+}
+
+CapturedWork StreamCapture::take_work() {
+  std::shared_ptr<KernelLog> log = reports.find_kernel_log();
+  const std::lock_guard lock(mutex_);
   memory_.reset();
+  work_.kernel_log = std::move(log);
   return std::move(work_);
+}
+
+void OpenCaptures::add(const std::shared_ptr<StreamCapture>& capture) {
+  const std::lock_guard lock(mutex_);
+  open_.push_back(capture);
+  any_ = true;
+}
+
+void OpenCaptures::remove(const std::shared_ptr<StreamCapture>& capture) {
+  const std::lock_guard lock(mutex_);
+  std::erase(open_, capture);
+  any_ = !open_.empty();
+}
+
+std::vector<std::shared_ptr<StreamCapture>> OpenCaptures::list() {
+  const std::lock_guard lock(mutex_);
+  return open_;
 }
 
 }  // namespace ingot::detail

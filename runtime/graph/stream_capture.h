@@ -2,74 +2,83 @@
 // made them, which satisfies every event between those streams; barriers then separate only those that conflict.
 #pragma once
 
-#include <functional>
+#include <atomic>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <thread>
 #include <vector>
 
+#include "runtime/base/interval_set.h"
+#include "runtime/command/command_list.h"
+#include "runtime/errors/report_buffers.h"
 #include "runtime/graph/graph_memory.h"
-#include "runtime/memory/ring.h"
-#include "runtime/profile/observer.h"
-#include "runtime/stream/error_reports.h"
+#include "runtime/memory/mapped_bytes.h"
+
+namespace ingot {
+class Graph;
+}
 
 namespace ingot::detail {
 
-// A Command and its CommandDescription, with all that they refer to.
-struct CapturedCommand {
-  Command command() const { return {stage, uses, work, continued, pipeline ? &pipeline : nullptr}; }
-  CommandDescription description() const { return {kind, name, bytes, grid, group}; }
-
-  Stage stage;
-  std::vector<Use> uses;
-  uint64_t work;
-  bool continued;
-  std::shared_ptr<const Pipeline> pipeline;
-  std::function<void(VkCommandBuffer)> write;
-
-  ActivityKind kind;
-  std::string name;
-  uint64_t bytes;
-  Size3 grid;
-  Size3 group;
-};
-
 struct CapturedWork {
-  std::vector<CapturedCommand> commands;
-  std::vector<UniqueAllocation> constants;  // in place of the streams' rings
-  std::shared_ptr<ErrorReports> reports;    // null unless a kernel can make one
+  CommandList commands;
+  std::vector<UniqueBlock> constants;  // in place of the streams' rings
+  std::shared_ptr<KernelLog> kernel_log;
 };
 
-// A thread may take this lock while it holds a stream's, and never the other way round.
-class StreamCapture : public std::enable_shared_from_this<StreamCapture> {
+// Safe from any thread. A thread may take its lock while it holds a stream's, and never the other way round.
+class StreamCapture {
  public:
-  StreamCapture(const Graph& owner, DeviceState& device, std::shared_ptr<GraphMemory> memory);
+  StreamCapture(const Graph& owner, DeviceResources& resources, std::shared_ptr<GraphMemory> memory);
 
-  // The caller of these holds the lock of a stream, which has joined or is about to.
-  void join(StreamState& stream);
-  void add(const Command& command, const CommandDescription& description, std::function<void(VkCommandBuffer)> write);
-  Ring::Piece take(uint64_t size);
-  auto with_reports(const auto& use) {
-    const std::lock_guard lock(mutex_);
-    if (!work_.reports) work_.reports = std::make_shared<ErrorReports>(device_);
-    return use(*work_.reports);
-  }
+  // False if the capture is ending.
+  bool add_stream(int id);
+  void add(Command command, int stream);
+  // Memory that the graph keeps, for the bytes of an argument or an upload.
+  MappedBytes allocate_bytes(uint64_t size);
 
-  // Returns every stream to running its work.
-  CapturedWork close();
+  // A command outside the capture runs now and once, and those inside run later and many times. So neither side may
+  // touch what the other has written since the capture began, and the outside may not change what the inside has read.
+  // This and `add` fail for a command that would.
+  void check_outside(std::span<const Use> uses);
+  void on_free(Span span);
+
+  // Refuses further streams, and returns those that have joined. Once they have left, the work can be taken.
+  std::vector<int> close();
+  bool is_closed();
+  CapturedWork take_work();
 
   const Graph& graph;
+  DeviceResources& device;
+  const PoolId pool;
   const std::thread::id thread = std::this_thread::get_id();  // that began it
+  ReportBuffers reports;
 
  private:
-  DeviceState& device_;
   std::mutex mutex_;
   std::shared_ptr<GraphMemory> memory_;
-  std::vector<StreamState*> streams_;
+  std::vector<int> streams_;
   bool closed_ = false;
+  int last_stream_ = -1;
   CapturedWork work_;
   uint64_t used_ = 0;  // of the last of the constants
+  IntervalSet read_;
+  IntervalSet written_;
+  IntervalSet written_outside_;
+};
+
+// The captures that are under way on a device. Safe from any thread.
+class OpenCaptures {
+ public:
+  bool any() const { return any_.load(std::memory_order_relaxed); }
+  void add(const std::shared_ptr<StreamCapture>& capture);
+  void remove(const std::shared_ptr<StreamCapture>& capture);
+  std::vector<std::shared_ptr<StreamCapture>> list();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<StreamCapture>> open_;
+  std::atomic<bool> any_ = false;
 };
 
 }  // namespace ingot::detail

@@ -6,7 +6,7 @@ namespace ingot::detail {
 
 Block* BlockPool::take(uint64_t size, uint64_t min_remainder) {
   const auto found = free_.lower_bound({size, 0, nullptr});
-  if (found == free_.end()) return give_back_waiting() ? take(size, min_remainder) : nullptr;
+  if (found == free_.end()) return flush_quarantine() ? take(size, min_remainder) : nullptr;
   Block* block = found->block;
   unlist(block);
   return carve(block, size, min_remainder);
@@ -44,15 +44,16 @@ void BlockPool::give_back(Block* block) {
   list(block);
 }
 
-void BlockPool::give_back_soon(Block* block) {
-  constexpr uint64_t kLargestWaiting = 32 << 10;
-  if (block->size <= kLargestWaiting) block = std::exchange(waiting_.at(oldest_waiting_++ % waiting_.size()), block);
+void BlockPool::quarantine(Block* block) {
+  constexpr uint64_t kLargestQuarantined = 32 << 10;
+  if (block->size <= kLargestQuarantined)
+    block = std::exchange(quarantined_.at(oldest_quarantined_++ % quarantined_.size()), block);
   if (block != nullptr) give_back(block);
 }
 
-bool BlockPool::give_back_waiting() {
+bool BlockPool::flush_quarantine() {
   bool any = false;
-  for (Block*& block : waiting_) {
+  for (Block*& block : quarantined_) {
     if (block == nullptr) continue;
     give_back(std::exchange(block, nullptr));
     any = true;

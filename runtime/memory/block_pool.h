@@ -7,13 +7,14 @@
 #include <set>
 #include <vector>
 
-#include "runtime/allocator.h"
+#include "runtime/allocation.h"
 #include "runtime/vulkan/buffer.h"
 
 namespace ingot::detail {
 
 class BlockPool;
-class StreamState;
+class CachingAllocator;
+class StreamProgress;
 struct Block;
 
 struct Segment {
@@ -36,8 +37,9 @@ struct FreeBlock {
 };
 
 struct Block : Allocation {
-  enum class Status : uint8_t { Free, Live, Held, Draining };
+  enum class Status : uint8_t { Free, Live, Held, Deferred };
 
+  CachingAllocator* owner = nullptr;
   Status status = Status::Free;
   bool active = false;  // live, or waiting for a graph or another stream
   uint32_t holds = 0;   // by graphs; a block that is freed meanwhile is Held
@@ -45,7 +47,7 @@ struct Block : Allocation {
   Segment* segment = nullptr;
   Block* before = nullptr;
   Block* after = nullptr;
-  uint64_t other_streams = 0;  // a bit for each that uses the block or, when Draining, has yet to catch up
+  uint64_t other_streams = 0;  // a bit for each that uses the block or, when Deferred, has yet to catch up
 
   // A block is either in the free set or keeps its node, so that neither move allocates.
   std::set<FreeBlock>::iterator position;
@@ -61,16 +63,16 @@ class BlockPool {
   void give_back(Block* block);
   // Gives a small block back a little later. The next op would otherwise write where the last ones read or wrote, and
   // need a barrier, which costs more than a small kernel.
-  void give_back_soon(Block* block);
-  // Gives back all that are waiting, and returns whether there were any.
-  bool give_back_waiting();
+  void quarantine(Block* block);
+  // Gives back all that are in quarantine, and returns whether there were any.
+  bool flush_quarantine();
 
   static bool is_unused(const Segment& segment) {
     return segment.first->status == Block::Status::Free && segment.first->after == nullptr;
   }
   void forget(Segment& unused);
 
-  StreamState* stream = nullptr;
+  StreamProgress* stream = nullptr;
   uint64_t graph_pool = 0;  // its PoolId, if it is part of one
 
  private:
@@ -81,8 +83,8 @@ class BlockPool {
   void unlist(Block* block) { block->node = free_.extract(block->position); }
 
   std::set<FreeBlock> free_;
-  std::array<Block*, 32> waiting_{};
-  size_t oldest_waiting_ = 0;
+  std::array<Block*, 32> quarantined_{};
+  size_t oldest_quarantined_ = 0;
   std::vector<std::unique_ptr<Block>> blocks_;
   Block* spare_ = nullptr;  // linked through `after`
 };

@@ -39,6 +39,8 @@ struct ProcessResult {
 ProcessResult run_process(const std::vector<std::string>& command, std::string_view input, std::chrono::seconds limit);
 
 void call_in_forked_child(void (*handler)());
+// Like std::atexit. The handler is given the exit status, and returns the one to exit with.
+void call_at_exit(int (*handler)(int status));
 
 // The system's id of the calling thread.
 int thread_id();

@@ -98,7 +98,15 @@ int spawn(pid_t& child, const std::vector<std::string>& command, const std::arra
   posix_spawn_file_actions_init(&actions);
   int target = 0;
   for (const int file : files) posix_spawn_file_actions_adddup2(&actions, file, target++);
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  // A background thread blocks every signal, and its child would inherit that.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int error = posix_spawn(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
@@ -204,6 +212,16 @@ ProcessResult run_process(const std::vector<std::string>& command, std::string_v
 
 void call_in_forked_child(void (*handler)()) {
   pthread_atfork(nullptr, nullptr, handler);
+}
+
+void call_at_exit(int (*handler)(int status)) {
+  const auto call = [](int status, void* function) {
+    // glibc lets a handler call exit, and goes on with the remaining ones.
+    if (const int wanted = reinterpret_cast<int (*)(int)>(function)(status); wanted != status) {
+      std::exit(wanted);  // NOLINT(concurrency-mt-unsafe): only the exiting thread comes here
+    }
+  };
+  on_exit(call, reinterpret_cast<void*>(handler));
 }
 
 int thread_id() {

@@ -3,9 +3,8 @@
 #include <chrono>
 #include <utility>
 
-#include "runtime/device/device_state.h"
+#include "runtime/command/describe.h"
 #include "runtime/os/platform.h"
-#include "runtime/stream/stream_state.h"
 
 namespace ingot::detail {
 namespace {
@@ -46,37 +45,43 @@ std::shared_ptr<const Collectors> running_collectors() {
   return registry().running;
 }
 
+bool any_profile_asks(bool ProfileOptions::* option) {
+  return any_profile_running.load(std::memory_order_relaxed) &&
+         std::ranges::any_of(*running_collectors(), [&](const auto& collector) { return collector->options.*option; });
+}
+
 uint32_t Collector::name_index(std::string_view name) {
   if (const auto known = names_.find(name); known != names_.end()) return known->second;
   trace_.names.emplace_back(name);
   return names_.emplace(name, trace_.names.size() - 1).first->second;
 }
 
-std::optional<size_t> Collector::add(StreamState& stream, const CommandDescription& command, bool continued,
-                                     Interval recorded) {
+std::optional<size_t> Collector::add(ProfiledStream& stream, const Command& command,
+                                     const std::shared_ptr<const CapturedDispatch>& snapshot, Interval recorded) {
   const std::lock_guard lock(mutex_);
   if (closed_) return std::nullopt;
   const auto [entry, is_first] = last_activities_.try_emplace(&stream);
   std::optional<size_t>& last = entry->second;
-  if (continued && !is_first) return last;
+  if (command.continued && !is_first) return last;
   if (trace_.activities.size() >= options.max_activities) {
     ++trace_.dropped;
     return last = std::nullopt;
   }
-  if (options.timed) clocks_.try_emplace(stream.device.index, stream.device.timestamps);
+  if (options.timed) clocks_.try_emplace(stream.device.index, stream.device.timers);
 
-  Activity activity{.kind = command.kind,
-                    .name = name_index(command.name),
+  const CommandDescription about = describe(command);
+  Activity activity{.kind = about.kind,
+                    .name = name_index(about.name),
                     .device = stream.device.index,
                     .stream = stream.id,
                     .thread = platform::thread_id(),
                     .origin = options.origin ? options.origin() : ActivityOrigin{},
                     .recorded = recorded,
                     .ran = {recorded.end, recorded.end},
-                    .bytes = command.bytes,
-                    .grid = command.grid,
-                    .group = command.group};
-  if (options.capture && command.capture) activity.dispatch = command.capture();
+                    .bytes = about.bytes,
+                    .grid = about.grid,
+                    .group = about.group};
+  if (options.capture && about.kind == ActivityKind::Kernel) activity.dispatch = snapshot;
   ticks_.resize(trace_.activities.size() + 1);
   trace_.activities.push_back(std::move(activity));
   return last = trace_.activities.size() - 1;
@@ -112,7 +117,7 @@ Trace Collector::finish() {
   closed_ = true;
   lock.unlock();
   if (options.timed) {
-    for (const auto& [stream, last] : last_activities_) stream->observer.drain();
+    for (const auto& [stream, last] : last_activities_) stream->deliver_times();
   }
 
   lock.lock();

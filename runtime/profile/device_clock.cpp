@@ -16,8 +16,7 @@ int64_t host_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-DeviceClock::DeviceClock(const vulkan::Timestamps& timestamps)
-    : timestamps_(timestamps), origin_(read()), period_(timestamps.period()) {}
+DeviceClock::DeviceClock(const vulkan::Timers& timers) : timers_(timers), origin_(read()), period_(timers.period()) {}
 
 // The quickest of a few, since the thread may be interrupted between the two clocks.
 std::optional<DeviceClock::Reading> DeviceClock::read() const {
@@ -25,7 +24,7 @@ std::optional<DeviceClock::Reading> DeviceClock::read() const {
   int64_t shortest = INT64_MAX;
   for (int i = 0; i < kReadings; ++i) {
     const int64_t before = host_nanoseconds();
-    const std::optional<uint64_t> ticks = timestamps_.now();
+    const std::optional<uint64_t> ticks = timers_.now();
     const int64_t taken = host_nanoseconds() - before;
     if (!ticks || taken >= shortest) continue;
     shortest = taken;

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/vulkan/timestamps.h"
+#include "runtime/vulkan/timers.h"
 
 namespace ingot::detail {
 
@@ -15,9 +15,9 @@ int64_t host_nanoseconds();
 
 class DeviceClock {
  public:
-  explicit DeviceClock(const vulkan::Timestamps& timestamps);
+  explicit DeviceClock(const vulkan::Timers& timers);
 
-  int64_t ticks_between(uint64_t start, uint64_t end) const { return timestamps_.ticks_between(start, end); }
+  int64_t ticks_between(uint64_t start, uint64_t end) const { return timers_.ticks_between(start, end); }
 
   // In this order, once the work has finished.
   void calibrate_again();
@@ -34,7 +34,7 @@ class DeviceClock {
   std::optional<Reading> read() const;
   int64_t ticks_since_origin(uint64_t ticks, int64_t near) const;
 
-  const vulkan::Timestamps& timestamps_;
+  const vulkan::Timers& timers_;
   std::optional<Reading> origin_;
   double period_;  // of a tick, in the host's nanoseconds
 };

@@ -1,20 +1,18 @@
 #include "runtime/shader/common_kernels.h"
 
 #include <algorithm>
-#include <future>
 #include <map>
 #include <mutex>
 #include <sstream>
-#include <thread>
 
+#include "runtime/os/disk_cache.h"
 #include "runtime/os/installation.h"
 #include "runtime/os/settings.h"
-#include "runtime/shader/disk_cache.h"
+#include "runtime/shader/compile_queue.h"
+#include "runtime/shader/compiler.h"
 
 namespace ingot::detail {
 namespace {
-
-constexpr unsigned kMaxCompilers = 8;
 
 // Gives each of the list's kernels once for each target, as "file name".
 std::optional<std::string> take_line(const std::string& target) {
@@ -32,7 +30,6 @@ std::optional<std::string> take_line(const std::string& target) {
 // Compiles the next kernel that is neither cached nor the one that is being waited for.
 void compile_next(const std::string& target, const std::string& awaited) noexcept {
   try {
-    platform::become_background_thread("ingot-compile");
     while (const auto line = take_line(target)) {
       const size_t space = line->find(' ');
       const std::string name = line->substr(space + 1);
@@ -52,20 +49,12 @@ const std::string& value_of(const std::vector<std::string>& arguments, std::stri
 
 }  // namespace
 
-format::Kernel compile_with_common_kernels(const CompilerInput& input, const std::vector<std::string>& arguments) {
-  if (auto cached = cached_kernel(input, arguments)) return std::move(*cached);
-  const unsigned compilers =
-      cache_directory().empty() ? 1 : std::min(std::thread::hardware_concurrency(), kMaxCompilers);
-  // Each is waited for as it is destroyed. A jthread would need a newer libstdc++ than many systems have.
-  std::vector<std::future<void>> others;
-  try {
-    while (others.size() + 1 < compilers) {
-      others.push_back(
-          std::async(std::launch::async, compile_next, value_of(arguments, "--target"), value_of(arguments, "-k")));
-    }
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the process may have no more threads
-  }
-  return compile_kernel(input, arguments);
+void warm_common_kernels(const std::vector<std::string>& awaited) {
+  if (cache_directory().empty()) return;
+  const auto job = [target = value_of(awaited, "--target"), name = value_of(awaited, "-k")] {
+    compile_next(target, name);
+  };
+  for (unsigned i = 0; i < spare_compile_threads(); ++i) enqueue_compile(job, CompilePriority::Background);
 }
 
 }  // namespace ingot::detail

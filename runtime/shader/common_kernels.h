@@ -2,11 +2,12 @@
 // the built-in kernels that programs most often go on to need, which kernels/common.txt lists.
 #pragma once
 
-#include "runtime/shader/compiler.h"
+#include <string>
+#include <vector>
 
 namespace ingot::detail {
 
-// As compile_kernel. No thread outlives the call.
-format::Kernel compile_with_common_kernels(const CompilerInput& input, const std::vector<std::string>& arguments);
+// Queues one such kernel for each spare core. `awaited` is ingotc's arguments for the kernel that has missed the cache.
+void warm_common_kernels(const std::vector<std::string>& awaited);
 
 }  // namespace ingot::detail

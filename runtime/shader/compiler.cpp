@@ -1,14 +1,17 @@
 #include "runtime/shader/compiler.h"
 
 #include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <set>
 #include <sstream>
 
 #include "format/read_library.h"
 #include "runtime/error.h"
+#include "runtime/os/disk_cache.h"
 #include "runtime/os/installation.h"
 #include "runtime/os/platform.h"
 #include "runtime/os/settings.h"
-#include "runtime/shader/disk_cache.h"
 
 namespace ingot::detail {
 namespace {
@@ -84,9 +87,41 @@ std::string cache_key(const CompilerInput& input, const std::string& bytes, cons
   return key;
 }
 
+// While it lives, a thread that wants the same key waits, and then finds the result in the cache.
+class KeyLock {
+ public:
+  explicit KeyLock(const std::string& key) : key_(key) {
+    std::unique_lock lock(held().mutex);
+    held().released.wait(lock, [&] { return held().keys.insert(key).second; });
+  }
+  ~KeyLock() {
+    const std::lock_guard lock(held().mutex);
+    held().keys.erase(key_);
+    held().released.notify_all();
+  }
+  KeyLock(const KeyLock&) = delete;
+  KeyLock& operator=(const KeyLock&) = delete;
+
+ private:
+  struct Held {
+    std::mutex mutex;
+    std::condition_variable released;
+    std::set<std::string> keys;
+  };
+  static Held& held() {
+    static auto& only = *new Held;
+    return only;
+  }
+
+  const std::string& key_;
+};
+
 template <class T>
 T compile(const CompilerInput& input, const std::string& bytes, const std::vector<std::string>& request) {
   const std::string key = cache_key(input, bytes, request);
+  // A library may be checked before the process forks, and a child would inherit the lock.
+  std::optional<KeyLock> only_compiler;
+  if (std::is_same_v<T, format::Kernel>) only_compiler.emplace(key);
   if (const auto cached = disk_cache::load(key)) return parse<T>(*cached, input);
 
   std::vector<std::string> arguments = all_arguments(input, request);

@@ -8,7 +8,7 @@
 
 #include "format/kernel.h"
 #include "format/library.h"
-#include "runtime/shader_library.h"
+#include "runtime/compile_options.h"
 
 namespace ingot::detail {
 

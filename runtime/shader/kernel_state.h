@@ -1,62 +1,62 @@
-// A Kernel has a Variant for each device and each way of binding it that changes its code, and a Variant has a
-// Pipeline for each threadgroup size. All are made when first needed, and a pending batch keeps its own alive.
+// A Kernel has a Variant for each device and each way of binding it that changes its code, and a Variant has a Program
+// for each threadgroup size. All are made on the compile queue when first needed. Of each pair of lookups below, the
+// `find` returns null rather than wait for that.
 #pragma once
 
 #include <array>
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "format/kernel.h"
-#include "runtime/allocator.h"
 #include "runtime/base/lru_cache.h"
-#include "runtime/device.h"
-#include "runtime/kernel.h"
-#include "runtime/profiler.h"
-#include "runtime/shader/compiler.h"
-#include "runtime/stream/bindings.h"
-#include "runtime/stream/command.h"
-#include "runtime/vulkan/pipelines.h"
+#include "runtime/device/device_resources.h"
+#include "runtime/kernel_properties.h"
+#include "runtime/shader/bindings.h"
+#include "runtime/shader/compile_queue.h"
+#include "runtime/shader/library_source.h"
+#include "runtime/trace.h"
 
 namespace ingot::detail {
 
 class Variant {
  public:
-  Variant(DeviceState& device, format::Kernel compiled, std::vector<std::string> arguments);
+  Variant(DeviceResources& device, std::string kernel_name, format::Kernel compiled,
+          std::vector<std::string> arguments);
 
-  std::shared_ptr<const Pipeline> pipeline(const vulkan::Specialization& specialization);
+  std::shared_ptr<const Program> find_program(const vulkan::Specialization& key) { return programs_.find(key); }
+  std::shared_ptr<const Program> program(const vulkan::Specialization& key);
   uint64_t constants_address() const { return constants_ ? constants_->span.address : 0; }
 
+  const std::string name;
   const format::Kernel code;
   const uint32_t max_threads;
   const std::vector<std::string> compiler_arguments;
 
-  // Shared by the captured dispatches of this variant.
-  std::mutex captured_mutex;
-  std::weak_ptr<const KernelCode> captured;
+  // Shared by the snapshots of this variant's dispatches (runtime/profile/snapshot.h).
+  std::mutex snapshot_mutex;
+  std::weak_ptr<const KernelCode> snapshot;
 
  private:
-  DeviceState& device_;
-  std::shared_ptr<const Allocation> constants_;
-  LruCache<vulkan::Specialization, const Pipeline, 128> pipelines_;
+  DeviceResources& device_;
+  std::shared_ptr<const Block> constants_;
+  LruCache<vulkan::Specialization, const Program, 128> programs_;
 };
 
 class KernelState {
  public:
-  // Takes ingotc's arguments.
-  using Compile = std::function<format::Kernel(const std::vector<std::string>&)>;
+  KernelState(std::shared_ptr<LibrarySource> library, std::string_view kernel_name, const FunctionConstants& constants);
 
-  // `request` holds the arguments that all variants share.
-  KernelState(std::string kernel_name, const CompilerInput& library, std::vector<std::string> request, Compile compile)
-      : name(std::move(kernel_name)), input(library), request_(std::move(request)), compile_(std::move(compile)) {}
+  const std::string& name() const { return request_.name; }
+  const CompilerInput& input() const { return request_.library->input; }
+  const KernelProperties& properties(DeviceResources& device) { return on(device).properties; }
+  const format::Kernel& code(DeviceResources& device) { return on(device).plain->code; }
+  // See Kernel::prepare.
+  bool prepare(DeviceResources& device);
 
-  const KernelProperties& properties(DeviceState& device) { return on(device).properties; }
-  const format::Kernel& code(DeviceState& device) { return on(device).plain->code; }
-  std::shared_ptr<Variant> variant(DeviceState& device, const Bindings& bindings);
-
-  const std::string name;
-  const CompilerInput& input;
+  std::shared_ptr<Variant> find_variant(const DeviceResources& device, const Bindings& bindings);
+  std::shared_ptr<Variant> variant(DeviceResources& device, const Bindings& bindings);
 
  private:
   struct VariantKey {
@@ -66,6 +66,9 @@ class KernelState {
   };
 
   struct OnDevice {
+    // Nothing if the plain variant serves these bindings.
+    std::optional<VariantKey> key_for(const Bindings& bindings) const;
+
     std::shared_ptr<Variant> plain;
     KernelProperties properties;
     // A bit for each index.
@@ -75,14 +78,25 @@ class KernelState {
     LruCache<VariantKey, Variant, 32> others;
   };
 
-  OnDevice& on(DeviceState& device);
-  std::shared_ptr<Variant> build(DeviceState& device, const VariantKey& key) const;
+  // All that a compile needs, since one in the background may outlive the kernel.
+  struct Request {
+    std::shared_ptr<Variant> build(DeviceResources& device, const VariantKey& key) const;
+    std::shared_ptr<OnDevice> build_plain(DeviceResources& device) const;
 
-  std::vector<std::string> request_;
-  Compile compile_;
+    std::shared_ptr<LibrarySource> library;
+    std::string name;
+    std::vector<std::string> arguments;  // that all variants share
+  };
+
+  using PlainJob = CompileJob<std::shared_ptr<OnDevice>>;
+
+  PlainJob plain_job(DeviceResources& device, CompilePriority priority);
+  OnDevice& on(DeviceResources& device);
+
+  const Request request_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<OnDevice>> owned_;
-  std::array<std::atomic<OnDevice*>, Device::kMaxCount> devices_{};
+  std::array<std::optional<PlainJob>, kMaxDevices> jobs_;  // they own what `devices_` points to
+  std::array<std::atomic<OnDevice*>, kMaxDevices> devices_{};
 };
 
 }  // namespace ingot::detail

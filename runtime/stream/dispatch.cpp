@@ -1,28 +1,20 @@
 #include "runtime/stream/dispatch.h"
 
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <utility>
 
 #include "runtime/base/bytes.h"
 #include "runtime/debug/bounds.h"
-#include "runtime/device/device_state.h"
-#include "runtime/profile/capture.h"
+#include "runtime/profile/snapshot.h"
 #include "runtime/shader/kernel_state.h"
-#include "runtime/stream/small_download.h"
-#include "runtime/stream/stream_state.h"
 
 namespace ingot::detail {
 namespace {
 
 using format::Passing;
-using Uint3 = std::array<uint32_t, 3>;
 
-constexpr uint64_t kFastGroupThreads = 256;
 constexpr size_t kMaxPushBytes = 256;
-// Fewer would leave part of a large GPU idle.
-constexpr double kMinThreadsInPiece = 1 << 20;
 
 std::string describe(Size3 size) {
   const auto text = [](uint64_t value) { return std::to_string(static_cast<int64_t>(value)); };
@@ -38,7 +30,7 @@ uint32_t bytes_needed(const format::Parameter& parameter) {
 // Room in the ring for bytes that are passed by address.
 uint64_t ring_size(const format::Parameter& parameter, const Binding& binding) {
   return align_up(std::max<uint64_t>({binding.bytes.size(), parameter.is_reference ? parameter.size : 0, 1}),
-                  Ring::kAlignment);
+                  MappedBytes::kAlignment);
 }
 
 // Consecutive threadgroups along one axis, all with the same number of threads along it.
@@ -48,35 +40,27 @@ struct Run {
   uint32_t threads = 0;
 };
 
-// Writes one vkCmdDispatch. It refers to nothing of the Dispatch, because a graph keeps it.
-struct Launch {
-  void operator()(VkCommandBuffer commands) const {
-    const vulkan::DeviceFunctions& vk = device.context.vk;
-    if (push_size != 0) {
-      vk.CmdPushConstants(commands, device.pipelines.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, push_size, push.data());
-    }
-    vk.CmdDispatch(commands, groups[0], groups[1], groups[2]);
-  }
+std::shared_ptr<Variant> variant_for(StreamState& stream, const Bindings& bindings) {
+  if (std::shared_ptr<Variant> ready = bindings.kernel->find_variant(stream.device, bindings)) return ready;
+  return stream.stream_lock.while_released([&] { return bindings.kernel->variant(stream.device, bindings); });
+}
 
-  const DeviceState& device;
-  Uint3 groups;
-  uint32_t push_size;
-  std::array<std::byte, kMaxPushBytes> push{};
-};
-
-class Dispatch {
+// Turns one call of an encoder into Dispatch commands.
+class DispatchBuilder {
  public:
-  Dispatch(StreamState& stream, Bindings& bindings, Size3 grid, std::optional<Size3> group)
+  DispatchBuilder(StreamState& stream, Bindings& bindings, Size3 grid, std::optional<Size3> group,
+                  Arithmetic arithmetic)
       : stream_(stream),
-        device_(stream.device.context.adapter().properties),
+        device_(stream.device.properties),
         bindings_(bindings),
-        variant_(bindings.kernel->state().variant(stream.device, bindings)),
+        variant_(variant_for(stream, bindings)),
         code_(variant_->code),
         grid_(grid),
         group_(group ? *group : default_group()) {
     check_sizes();
     check_arguments();
-    bound_work();
+    if (arithmetic.flops > 0) work_.seconds = estimate_seconds(arithmetic);
+    max_groups_ = max_groups_per_piece(grid_, group_, work_, stream.device.batch_limits);
   }
 
   void record() {
@@ -99,7 +83,8 @@ class Dispatch {
   Size3 default_group() const {
     const uint64_t limit = variant_->max_threads;
     if (code_.sees_groups || code_.uses_simd) return limit;
-    const uint64_t threads = std::min(kFastGroupThreads, std::bit_floor(limit));
+    const uint64_t threads =
+        std::min<uint64_t>(stream_.device.profile.runtime.default_group_threads, std::bit_floor(limit));
     if (grid_.y == 1 && grid_.z == 1) return threads;
     const uint64_t x = std::bit_ceil(std::min(grid_.x, threads));
     const uint64_t y = grid_.z == 1 ? threads / x : std::bit_ceil(std::min(grid_.y, threads / x));
@@ -147,38 +132,31 @@ class Dispatch {
         if (slot.passing == Passing::Inline) continue;
         spilled += size;
         ring_bytes_ += ring_size(parameter, binding);
-      } else if (!holds(bindings_.untracked, parameter) && (slot.reads || slot.writes)) {
-        uses.push_back({binding.span, slot.writes});
+      } else if (!holds(bindings_.error_buffers, parameter) && (slot.reads || slot.writes)) {
+        uses.push_back({binding.span, !slot.writes ? Access::Read : (slot.reads ? Access::ReadWrite : Access::Write)});
       }
     }
     if (code_.debug.bounds_offset != format::Kernel::kAbsent) {
       bounds_start_ = ring_bytes_;
-      ring_bytes_ += align_up(bounds_size(code_, bindings_), Ring::kAlignment);
+      ring_bytes_ += align_up(bounds_size(code_, bindings_), MappedBytes::kAlignment);
     }
-    if (code_.block_in_memory) ring_bytes_ += align_up(code_.block_size, Ring::kAlignment);
-    if (spilled > Encoder::kMaxBytes || ring_bytes_ > stream_.arguments.max_size()) {
-      refuse("its constant arguments take more than " + describe_bytes(Encoder::kMaxBytes));
+    if (code_.block_in_memory) ring_bytes_ += align_up(code_.block_size, MappedBytes::kAlignment);
+    if (spilled > kMaxArgumentBytes || ring_bytes_ > stream_.arguments.max_size()) {
+      refuse("its constant arguments take more than " + describe_bytes(kMaxArgumentBytes));
     }
 
-    for (const Use& use : uses) bytes_touched_ += use.span.size;
-    if (code_.indirect && bindings_.declared.empty()) uses.push_back(kUseOfEverything);
+    for (const Use& use : uses) work_.bytes += use.span.size;
+    if (code_.indirect && bindings_.declared.empty()) uses.push_back(kUnknownUse);
   }
 
-  // Cuts a grid with the work of several batches into pieces, so that a batch can end between them.
-  void bound_work() {
-    const double threads = static_cast<double>(grid_.x) * static_cast<double>(grid_.y) * static_cast<double>(grid_.z);
-    if (threads < 2 * kMinThreadsInPiece) [[likely]]
-      return;
-    const double work = std::max(static_cast<double>(bytes_touched_), threads * sizeof(float));
-    double pieces = std::min(work / static_cast<double>(stream_.recorder.max_work()), threads / kMinThreadsInPiece);
-    if (pieces < 2) return;
-    bytes_per_thread_ = static_cast<double>(std::exchange(bytes_touched_, 0)) / threads;
-    for (size_t axis = 3; axis-- > 0 && pieces > 1;) {
-      const double groups = std::ceil(static_cast<double>(grid_[axis]) / static_cast<double>(group_[axis]));
-      const double taken = std::ceil(groups / pieces);
-      most_groups_.at(axis) = static_cast<uint32_t>(taken);
-      pieces = taken == 1 ? pieces / groups : 1;
-    }
+  double estimate_seconds(Arithmetic arithmetic) const {
+    double groups = 1;
+    for (size_t axis = 0; axis < 3; ++axis)
+      groups *= static_cast<double>((grid_[axis] + group_[axis] - 1) / group_[axis]);
+    // A threadgroup runs on one core, so a few of them cannot use the whole device.
+    const DeviceProfile& profile = stream_.device.profile;
+    const double busy_share = std::min(1.0, groups / static_cast<double>(profile.cores));
+    return arithmetic.flops / (profile.flops(arithmetic.on_tensor_cores) * busy_share);
   }
 
   static bool holds(uint64_t bits, const format::Parameter& parameter) { return (bits >> parameter.index & 1) != 0; }
@@ -190,7 +168,7 @@ class Dispatch {
     const uint32_t first = previous.first + previous.groups;
     const uint32_t uniform = (size / group) + (rest != 0 && !code_.has_barrier ? 1 : 0);
     if (first < uniform) {
-      const uint32_t wanted = std::min(uniform - first, most_groups_[axis]);
+      const uint32_t wanted = std::min(uniform - first, max_groups_[axis]);
       return {first, static_cast<uint32_t>(std::min<uint64_t>(wanted, device_.max_threadgroups[axis])), group};
     }
     // Every invocation must reach every barrier, so this short group is launched with no surplus.
@@ -203,7 +181,7 @@ class Dispatch {
     const bool whole = (code_.sees_groups || code_.has_barrier) && grid_.x % group_.x == 0 && grid_.y % group_.y == 0 &&
                        grid_.z % group_.z == 0;
     const bool full = code_.uses_simd && threads % device_.target.simd_width == 0 &&
-                      stream_.device.context.adapter().enabled.size_control.computeFullSubgroups;
+                      stream_.device.pipelines.can_require_full_subgroups();
     vulkan::Specialization constants{};
     constants[format::kWorkgroupSize] = threads;
     constants[format::kGroupWidth] = static_cast<uint32_t>(group_.x);
@@ -215,7 +193,7 @@ class Dispatch {
   }
 
   // The block and the ring may be write-combined memory, and are never read here.
-  void write_block(std::byte* block, Ring::Piece ring, const Uint3& base) const {
+  void write_block(std::byte* block, MappedBytes ring, const Uint3& base) const {
     const auto put = [&](uint32_t offset, const auto& value) {
       if (offset != format::Kernel::kAbsent) std::memcpy(block + offset, &value, sizeof value);
     };
@@ -235,70 +213,105 @@ class Dispatch {
         if (is_bytes) std::copy_n(bytes.data(), std::min<size_t>(bytes.size(), parameter.size), block + slot.offset);
       } else if (is_bytes) {
         std::ranges::copy(bytes, ring.host);
-        put(slot.offset, ring.address);
+        put(slot.offset, ring.location.address);
         const uint64_t size = ring_size(parameter, binding);
         ring.host += size;
-        ring.address += size;
+        ring.location.address += size;
       } else {
         put(slot.offset, holds(bindings_.buffers, parameter) ? binding.span.address : uint64_t{0});
       }
     }
   }
 
+  // Gives each error sink and log its memory for the next launch.
+  void bind_error_buffers() {
+    for (uint64_t bits = bindings_.error_buffers; bits != 0; bits &= bits - 1) {
+      Binding& binding = bindings_.at[std::countr_zero(bits)];
+      BoundErrorSource bound = binding.error_log != nullptr ? stream_.reports().error_log(*binding.error_log)
+                                                            : stream_.device.error_sinks.acquire(binding.sink_op);
+      binding.span = bound.span;
+      add_error_source(std::move(bound.source));
+    }
+  }
+
+  // The last to be added gives the message. That is the kernel log, as a bad access may be the cause of any error.
+  void add_error_source(std::shared_ptr<ErrorSource> source) {
+    error_sources_.insert(error_sources_.begin(), source.get());
+    error_source_owners_.push_back(std::move(source));
+  }
+
   // For a kernel that prints or is checked.
-  void write_debug_arguments(std::byte* block, Ring::Piece ring) const {
-    const uint64_t batch = stream_.is_capturing() ? UINT64_MAX : stream_.recorder.end();
-    const KernelLog::Ticket ticket = stream_.with_reports([&](ErrorReports& reports) {
-      return reports.kernel_log().enter(variant_, stream_.recorder.timeline(), batch);
-    });
-    const uint64_t bounds = ring.address + bounds_start_;
+  void write_debug_arguments(std::byte* block, MappedBytes ring) {
+    const std::shared_ptr<KernelLog> log = stream_.reports().kernel_log();
+    const uint32_t tag = log->enter(variant_);
+    stream_.watch_log(log);
+    if (!code_.debug.checks.empty()) add_error_source(log);
+    const uint64_t log_address = log->address();
     if (code_.debug.log_offset != format::Kernel::kAbsent) {
-      std::memcpy(block + code_.debug.log_offset, &ticket.address, sizeof ticket.address);
+      std::memcpy(block + code_.debug.log_offset, &log_address, sizeof log_address);
     }
     // So that the log keeps the order of launches.
-    if (!launched_) bindings_.uses.push_back({{ticket.address, sizeof(format::Log)}, true});
+    if (!last_record_) bindings_.uses.push_back({{log_address, sizeof(format::Log)}, Access::Write});
+
+    uint64_t address = ring.location.address;
+    const uint64_t bounds = address + bounds_start_;
     std::memcpy(block + code_.debug.bounds_offset, &bounds, sizeof bounds);
-    write_bounds(ring.host + bounds_start_, ticket.tag, *variant_, bindings_, [&](size_t i) {
+    write_bounds(ring.host + bounds_start_, tag, *variant_, bindings_, [&](size_t i) {
       const format::Parameter& parameter = code_.signature.parameters[i];
-      return std::exchange(ring.address, ring.address + ring_size(parameter, bindings_.at[parameter.index]));
+      return std::exchange(address, address + ring_size(parameter, bindings_.at[parameter.index]));
     });
   }
 
-  CommandDescription describe_for_profile() const {
-    if (bindings_.kernel == &small_download_kernel()) return {ActivityKind::Copy, copy_name(false, true), grid_.x};
-    return {.kind = ActivityKind::Kernel,
-            .name = bindings_.kernel->name(),
-            .grid = grid_,
-            .group = group_,
-            .capture = [this] { return capture_dispatch(*variant_, bindings_); }};
+  std::shared_ptr<const Program> program_for(uint32_t threads) const {
+    const vulkan::Specialization key = specialize(code_.invocations(threads));
+    if (std::shared_ptr<const Program> ready = variant_->find_program(key)) return ready;
+    return stream_.stream_lock.while_released([&] { return variant_->program(key); });
   }
 
-  // Each launch has its own piece of the ring, because a batch may end between two.
+  Work share_of_work(uint64_t threads) const {
+    const double all = static_cast<double>(grid_.x) * static_cast<double>(grid_.y) * static_cast<double>(grid_.z);
+    const double share = std::min(1.0, static_cast<double>(threads) / all);
+    const auto bytes = static_cast<uint64_t>(share * static_cast<double>(work_.bytes));
+    return {std::max(bytes, threads * sizeof(float)), share * work_.seconds};
+  }
+
+  // Each launch has its own bytes of the ring and its own error sink, because a batch may end between two.
   void launch(const Run& x, const Run& y, const Run& z) {
     const uint32_t threads = x.threads * y.threads * z.threads;
-    const std::shared_ptr<const Pipeline> pipeline = variant_->pipeline(specialize(code_.invocations(threads)));
-    const Ring::Piece ring = ring_bytes_ != 0 ? stream_.take(stream_.arguments, ring_bytes_) : Ring::Piece{};
+    const std::shared_ptr<const Program> program = program_for(threads);
+    const Work work = share_of_work(uint64_t{threads} * x.groups * y.groups * z.groups);
+    const MappedBytes ring = stream_.reserve(work, &stream_.arguments, ring_bytes_);
+    error_sources_.clear();
+    if (bindings_.error_buffers != 0) bind_error_buffers();
 
-    Launch call{stream_.device, {x.groups, y.groups, z.groups}, code_.block_size};
-    std::byte* block = call.push.data();
+    std::array<std::byte, kMaxPushBytes> push{};
+    size_t push_size = code_.block_size;
+    std::byte* block = push.data();
     if (code_.block_in_memory) {
-      const uint64_t offset = ring_bytes_ - align_up(code_.block_size, Ring::kAlignment);
-      const uint64_t address = ring.address + offset;
+      const uint64_t offset = ring_bytes_ - align_up(code_.block_size, MappedBytes::kAlignment);
+      const uint64_t address = ring.location.address + offset;
       block = ring.host + offset;
-      call.push_size = sizeof address;
-      std::memcpy(call.push.data(), &address, sizeof address);
+      push_size = sizeof address;
+      std::memcpy(push.data(), &address, sizeof address);
     }
     write_block(block, ring, {x.first, y.first, z.first});
     if (code_.debug.bounds_offset != format::Kernel::kAbsent) [[unlikely]] {
       write_debug_arguments(block, ring);
     }
 
-    const uint64_t invocations = uint64_t{threads} * x.groups * y.groups * z.groups;
-    const auto share = static_cast<uint64_t>(bytes_per_thread_ * static_cast<double>(invocations));
-    const uint64_t work = std::max({std::exchange(bytes_touched_, 0), share, invocations * sizeof(float)});
-    const Command command{Stage::Compute, bindings_.uses, work, std::exchange(launched_, true), &pipeline};
-    const auto description = [this] { return describe_for_profile(); };
-    stream_.record(command, description, call);
+    const Command command{.operation = Dispatch{.program = program.get(),
+                                                .groups = {x.groups, y.groups, z.groups},
+                                                .arguments = {push.data(), push_size},
+                                                .error_sources = error_sources_,
+                                                .grid = grid_,
+                                                .group = group_,
+                                                .is_download = bindings_.is_download},
+                          .uses = bindings_.uses,
+                          .work = work,
+                          .continued = last_record_ == stream_.record_count()};
+    last_record_ = stream_.record_count() + 1;
+    const bool wants_snapshot = any_profile_asks(&ProfileOptions::capture);
+    stream_.record(command, wants_snapshot ? snapshot_dispatch(*variant_, bindings_) : nullptr);
   }
 
   StreamState& stream_;
@@ -310,18 +323,21 @@ class Dispatch {
   const Size3 group_;
   uint64_t ring_bytes_ = 0;
   uint64_t bounds_start_ = 0;  // within them
-  uint64_t bytes_touched_ = 0;
-  double bytes_per_thread_ = 0;  // in place of that, once the grid is cut
-  Uint3 most_groups_{UINT32_MAX, UINT32_MAX, UINT32_MAX};
-  bool launched_ = false;
+  Work work_;
+  Uint3 max_groups_{};
+  std::optional<uint64_t> last_record_;  // the stream's count after our last launch
+  std::vector<ErrorSource*> error_sources_;
+  std::vector<std::shared_ptr<ErrorSource>> error_source_owners_;
 };
 
 }  // namespace
 
 void dispatch(StreamState& stream, Bindings& bindings, Size3 grid, std::optional<Size3> group) {
+  const Arithmetic arithmetic = std::exchange(bindings.arithmetic, {});
   if (bindings.kernel == nullptr) fail(ErrorKind::InvalidArgument, "dispatch: no kernel is set");
   if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
-  Dispatch(stream, bindings, grid, group).record();
+  DispatchBuilder(stream, bindings, grid, group, arithmetic).record();
+  stream.stream_lock.keep();
 }
 
 }  // namespace ingot::detail

@@ -2,12 +2,9 @@
 
 #include <optional>
 
-#include "runtime/size3.h"
+#include "runtime/stream/stream_state.h"
 
 namespace ingot::detail {
-
-class StreamState;
-struct Bindings;
 
 // Checks the bindings against the kernel and records the launches that run exactly `grid` threads, as
 // format/kernel.h lays down. The caller holds the stream's lock.

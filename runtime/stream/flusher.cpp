@@ -4,17 +4,11 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/device/device_state.h"
 #include "runtime/os/platform.h"
-#include "runtime/stream/stream_state.h"
 
 namespace ingot::detail {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr std::chrono::microseconds kGpuTick = 150us;
-constexpr std::chrono::microseconds kCpuTick = 2ms;  // a CPU device needs the cores
 constexpr int kIdleTicks = 100;
 
 struct Progress {
@@ -23,15 +17,14 @@ struct Progress {
 };
 
 // Returns whether the stream has been in use since `last`.
-bool tend(StreamState& stream, Progress& last) {
-  Recorder& recorder = stream.recorder;
-  const Progress now{recorder.end(), recorder.command_count()};
+bool flush_if_left(StreamProgress& stream, Progress& last) {
+  const Progress now{stream.end(), stream.command_count()};
   const Progress before = std::exchange(last, now);
   if (now.batch != before.batch) return true;
-  if (now.batch == recorder.submitted()) return false;
+  if (now.batch == stream.submitted()) return false;
   // A thread that is still recording submits for itself: taking its lock would put it to sleep.
   if (now.commands != before.commands) {
-    recorder.hurry();
+    stream.hurry();
   } else {
     stream.try_commit();
   }
@@ -40,7 +33,7 @@ bool tend(StreamState& stream, Progress& last) {
 
 }  // namespace
 
-void Flusher::start(DeviceState& device) {
+void Flusher::start(DeviceResources& device) {
   std::thread([this, &device] {
     platform::become_background_thread("ingot-flush");
     try {
@@ -50,27 +43,27 @@ void Flusher::start(DeviceState& device) {
   }).detach();
 }
 
-void Flusher::run(DeviceState& device) {
-  const auto tick = device.context.adapter().properties.kind == DeviceKind::Cpu ? kCpuTick : kGpuTick;
-  std::array<Progress, Device::kMaxStreams> progress;
+void Flusher::run(DeviceResources& device) {
+  const auto tick = std::chrono::microseconds(device.profile.runtime.flush_interval_us);
+  std::array<Progress, kMaxStreams> progress;
   while (true) {
     sleep_while_idle(device);
     for (int idle = 0; idle < kIdleTicks; ++idle) {
       if (!driver_is_usable()) return;
-      device.for_each_stream([&](StreamState& stream) {
-        if (tend(stream, progress.at(stream.id))) idle = 0;
+      device.streams.for_each([&](StreamProgress& stream) {
+        if (flush_if_left(stream, progress.at(stream.id))) idle = 0;
       });
       std::this_thread::sleep_for(tick);
     }
   }
 }
 
-void Flusher::sleep_while_idle(DeviceState& device) {
+void Flusher::sleep_while_idle(DeviceResources& device) {
   std::unique_lock lock(mutex_);
-  // A recorder publishes its batch and then reads this flag; here the order is the reverse, so one sees the other.
+  // A stream publishes its batch and then reads this flag; here the order is the reverse, so one sees the other.
   asleep_ = true;
-  device.for_each_stream([&](StreamState& stream) {
-    if (stream.recorder.end() > stream.recorder.submitted()) asleep_ = false;
+  device.streams.for_each([&](StreamProgress& stream) {
+    if (stream.end() > stream.submitted()) asleep_ = false;
   });
   woken_.wait(lock, [this] { return !asleep_; });
 }

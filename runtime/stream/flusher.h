@@ -5,14 +5,14 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace ingot::detail {
+#include "runtime/device/device_resources.h"
 
-class DeviceState;
+namespace ingot::detail {
 
 class Flusher {
  public:
   // Runs for the rest of the process.
-  void start(DeviceState& device);
+  void start(DeviceResources& device);
 
   // To be called after opening a batch. While work keeps coming the thread polls, so this is seldom a system call.
   void wake() {
@@ -23,8 +23,8 @@ class Flusher {
   }
 
  private:
-  void run(DeviceState& device);
-  void sleep_while_idle(DeviceState& device);
+  void run(DeviceResources& device);
+  void sleep_while_idle(DeviceResources& device);
 
   std::mutex mutex_;
   std::condition_variable woken_;

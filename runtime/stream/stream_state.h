@@ -1,88 +1,88 @@
+// Sends each of a stream's commands where it belongs: into a graph, or into the open batch, past the profiler and the
+// tracking of errors.
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <mutex>
+#include <span>
 
-#include "runtime/graph/graph_reports.h"
-#include "runtime/graph/stream_capture.h"
-#include "runtime/memory/ring.h"
-#include "runtime/profile/observer.h"
-#include "runtime/stream/bindings.h"
+#include "runtime/debug/log_watch.h"
+#include "runtime/errors/report_buffers.h"
+#include "runtime/stream/batcher.h"
 #include "runtime/stream/completions.h"
-#include "runtime/stream/error_reports.h"
-#include "runtime/stream/recorder.h"
+#include "runtime/stream/ring.h"
+#include "runtime/stream/stream_lock.h"
+#include "runtime/stream/stream_profiler.h"
 
 namespace ingot::detail {
 
-class DeviceState;
-
-class StreamState {
+class StreamState final : public Batcher {
  public:
-  StreamState(DeviceState& owner, int stream_id);
+  StreamState(DeviceServices& owner, int stream_id);
 
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
-  // Takes the lock, which `end_encoder` releases.
-  Bindings& begin_encoder();
-  void end_encoder();
-  // The caller holds the lock for a CommandBuffer between these two. The first resets its open encoders.
-  void begin_command_buffer();
-  void end_command_buffer() { --open_command_buffers_; }
-  // Whether this thread has an encoder or a CommandBuffer open.
-  bool is_held_by_caller();
-
-  // Records a dispatch or a transfer, which `write` puts in the command buffer; a graph keeps a copy of it. `describe`
-  // returns its CommandDescription, and is called only for a graph or a profile. The caller holds the lock.
-  void record(const Command& command, const auto& describe, const auto& write) {
-    if (capture_) [[unlikely]] {
-      return capture_->add(command, describe(), write);
-    }
-    if (any_profile_running.load(std::memory_order_relaxed)) [[unlikely]] {
-      return observer.record(command, describe(), std::cref(write));
-    }
-    write(recorder.begin_command(command));
-    recorder.end_command(command.work);
+  [[nodiscard]] std::unique_lock<StreamLock> lock() {
+    device.context.require_alive();
+    return std::unique_lock(stream_lock);
   }
-  // What the next command reads its bytes from, and reports to. The caller holds the lock.
-  Ring::Piece take(Ring& ring, uint64_t size) { return capture_ ? capture_->take(size) : ring.take(size); }
-  auto with_reports(const auto& use) { return capture_ ? capture_->with_reports(use) : use(errors); }
+  bool try_commit() override;
+  bool is_held_by_caller() override { return stream_lock.is_held_by_caller(); }
 
-  bool is_capturing() const { return pool() != 0; }
-  // Of the graph that is capturing the stream, or 0.
-  PoolId pool() const { return pool_.load(std::memory_order_relaxed); }
-  // The caller holds the lock.
-  const std::shared_ptr<StreamCapture>& capture() const { return capture_; }
-  void set_capture(std::shared_ptr<StreamCapture> capture, PoolId pool);
+  // Submits what has been recorded, and returns the point at which it ends.
+  VectorClock commit();
+  // Waits for a submitted batch, holding no lock meanwhile, and shows what kernels have printed.
+  void wait(uint64_t batch);
+  void show_printed_text();
+  // Fails with any kernel's error that the observation tells this thread of.
+  void raise_errors(const Observation& observation) {
+    if (const std::optional<Error> error = device.faults.observe(observation)) fail(error->kind(), error->what());
+  }
   // Fails if the stream is capturing. `action` begins the message.
   void refuse_capture(const char* action) const;
 
-  // Commits, or returns false if another thread holds the lock.
-  bool try_commit();
-  // Commits, and returns the value that marks the end of the work.
-  uint64_t commit();
-  // Waits for a submitted value, holding no lock meanwhile, and fails with what kernels have reported. The program can
-  // interrupt it.
-  void wait(uint64_t value);
-  bool has_reports() { return errors.any() || graph_reports.any(); }
-  // Shows what kernels have printed, and returns the first error that they have reported.
-  std::optional<Error> collect_reports();
+  // The caller of the rest holds the lock.
 
-  DeviceState& device;
-  const int id;
-  Recorder recorder;
+  // Comes before a command: it does the waiting that the command would need, during which the lock may be released.
+  // Returns `size` bytes for the command to read, from `ring` or from the graph.
+  MappedBytes reserve(Work work, Ring* ring = nullptr, uint64_t size = 0) {
+    if (!capture_) [[likely]] {
+      if (!has_room_for(work)) submit();
+      if (size != 0 || !timeline.known_reached(blocking_batch())) wait_for_room(1, ring, size);
+    }
+    if (size == 0) return {};
+    return capture_ ? capture_->allocate_bytes(size) : ring->take(size);
+  }
+  // A dispatch or a transfer. `snapshot` is for a profile that keeps arguments.
+  void record(const Command& command, const std::shared_ptr<const CapturedDispatch>& snapshot = nullptr);
+  // Counts calls of `record` and `replay`, so that a caller can tell whether another's work followed its own.
+  uint64_t record_count() const { return record_count_; }
+  void replay(const std::shared_ptr<const GraphExecutable>& graph);
+
+  ReportBuffers& reports() { return capture_ ? capture_->reports : reports_; }
+  // The next command prints to this log.
+  void watch_log(const std::shared_ptr<KernelLog>& log);
+  // Makes later work wait for a point in another stream's.
+  void wait_for(StreamProgress& other, const VectorClock& point);
+
+  const std::shared_ptr<StreamCapture>& capture() const { return capture_; }
+  // False if the capture has ended.
+  bool join(const std::shared_ptr<StreamCapture>& capture);
+  void leave_capture();
+
+  StreamLock stream_lock;
   Ring arguments;
   Ring uploads;
-  ErrorReports errors;
-  GraphReports graph_reports;
+  LogWatch logs;
   Completions completions;
-  Observer observer{*this};
 
  private:
-  std::recursive_mutex mutex_;
-  std::deque<Bindings> bindings_;  // one for each open encoder, as they may nest
-  size_t open_encoders_ = 0;
-  size_t open_command_buffers_ = 0;
+  void wait_for_room(uint64_t batches, const Ring* ring = nullptr, uint64_t size = 0);
+  void check_captures(std::span<const Command> commands);
+
+  ReportBuffers reports_;
+  StreamProfiler profiler_;
   std::shared_ptr<StreamCapture> capture_;
-  std::atomic<PoolId> pool_ = 0;
+  VectorClock waited_for_{};
+  uint64_t record_count_ = 0;
 };
 
 }  // namespace ingot::detail

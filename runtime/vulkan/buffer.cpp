@@ -116,7 +116,7 @@ std::unique_ptr<Buffer> Memory::create(MemoryKind kind, uint64_t size, uint64_t 
   return buffer;
 }
 
-Location Memory::locate(Span span, const char* op) const {
+detail::Location Memory::locate(Span span, const char* op) const {
   {
     const std::shared_lock lock(mutex_);
     if (const auto found = by_end_.upper_bound(span.address); found != by_end_.end()) {

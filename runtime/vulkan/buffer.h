@@ -5,7 +5,7 @@
 #include <memory>
 #include <shared_mutex>
 
-#include "runtime/span.h"
+#include "runtime/command/command.h"
 #include "runtime/vulkan/context.h"
 
 namespace ingot::vulkan {
@@ -14,13 +14,6 @@ enum class MemoryKind : uint8_t {
   Device,
   Host,    // mapped, coherent, and fast for the host to read
   Shared,  // mapped and coherent; on the device where possible, so the host should only write it
-};
-
-// A place as transfer commands name it.
-struct Location {
-  VkBuffer buffer = VK_NULL_HANDLE;
-  uint64_t offset = 0;
-  bool on_host = false;
 };
 
 class Memory;
@@ -34,7 +27,9 @@ class Buffer {
 
   Span span() const { return span_; }
   std::byte* host() const { return host_; }
-  Location at(uint64_t offset) const { return {buffer_.get(), skipped_ + offset, host_ != nullptr}; }
+  detail::Location at(uint64_t offset) const {
+    return {span_.address + offset, buffer_.get(), skipped_ + offset, host_ != nullptr};
+  }
 
  private:
   friend class Memory;
@@ -59,7 +54,7 @@ class Memory {
   uint64_t max_size() const;
 
   // Fails unless one buffer holds the whole span.
-  Location locate(Span span, const char* op) const;
+  detail::Location locate(Span span, const char* op) const;
 
  private:
   friend class Buffer;

@@ -79,7 +79,7 @@ class Context {
       lose(result, action);
   }
   void require_alive() const {
-    detail::require_not_forked();
+    detail::require_driver();
     if (lost_.load(std::memory_order_acquire)) [[unlikely]]
       fail(ErrorKind::DeviceLost, loss_);
   }

@@ -1,13 +1,41 @@
 #include "runtime/vulkan/pipelines.h"
 
 #include "runtime/base/bytes.h"
-#include "runtime/shader/disk_cache.h"
+#include "runtime/os/disk_cache.h"
+#include "runtime/vulkan/executable.h"
 
 namespace ingot::vulkan {
 namespace {
 
 // A driver's cache cannot be trimmed, so one that outgrows this starts again.
 constexpr size_t kMaxCacheBytes = 64 * detail::kMiB;
+
+// SPIR-V, as a compute pipeline.
+class Pipeline final : public Executable {
+ public:
+  Pipeline(std::string kernel_name, const DeviceFunctions& vk, VkPipelineLayout layout, Handle<VkPipeline> pipeline,
+           std::shared_ptr<const void> tables)
+      : Executable(std::move(kernel_name)),
+        vk_(vk),
+        layout_(layout),
+        pipeline_(std::move(pipeline)),
+        tables_(std::move(tables)) {}
+
+  void launch(VkCommandBuffer commands, const detail::Dispatch& dispatch, bool is_bound) const override {
+    if (!is_bound) vk_.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_.get());
+    if (!dispatch.arguments.empty()) {
+      vk_.CmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           static_cast<uint32_t>(dispatch.arguments.size()), dispatch.arguments.data());
+    }
+    vk_.CmdDispatch(commands, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
+  }
+
+ private:
+  const DeviceFunctions& vk_;
+  VkPipelineLayout layout_;
+  Handle<VkPipeline> pipeline_;
+  std::shared_ptr<const void> tables_;
+};
 
 }  // namespace
 
@@ -41,7 +69,9 @@ std::string Pipelines::cache_key() const {
          std::string(std::begin(core.pipelineCacheUUID), std::end(core.pipelineCacheUUID));
 }
 
-Handle<VkPipeline> Pipelines::create(const format::Kernel& kernel, const Specialization& constants) {
+std::shared_ptr<const detail::Program> Pipelines::create(std::string name, const format::Kernel& kernel,
+                                                         const Specialization& constants,
+                                                         std::shared_ptr<const void> tables) {
   const DeviceFunctions& vk = context_.vk;
   auto module_info = make<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   module_info.codeSize = kernel.spirv.size() * sizeof(uint32_t);
@@ -67,13 +97,14 @@ Handle<VkPipeline> Pipelines::create(const format::Kernel& kernel, const Special
   info.stage.module = module.get();
   info.stage.pName = "main";
   info.stage.pSpecializationInfo = &specialization;
-  info.layout = layout();
+  info.layout = layout_.get();
 
   VkPipeline pipeline = VK_NULL_HANDLE;
   context_.retry(
       [&] { return vk.CreateComputePipelines(context_.device(), cache_.get(), 1, &info, nullptr, &pipeline); },
       action.c_str());
-  return context_.own(pipeline, vk.DestroyPipeline);
+  return std::make_shared<Pipeline>(std::move(name), vk, layout_.get(), context_.own(pipeline, vk.DestroyPipeline),
+                                    std::move(tables));
 }
 
 void Pipelines::save_cache() {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "format/kernel.h"
+#include "runtime/command/command.h"
 #include "runtime/vulkan/context.h"
 
 namespace ingot::vulkan {
@@ -16,8 +17,10 @@ class Pipelines {
  public:
   explicit Pipelines(Context& context);
 
-  VkPipelineLayout layout() const { return layout_.get(); }
-  Handle<VkPipeline> create(const format::Kernel& kernel, const Specialization& constants);
+  bool can_require_full_subgroups() const { return context_.adapter().enabled.size_control.computeFullSubgroups != 0; }
+  // The program keeps `tables`, the memory of the kernel's constants, alive.
+  std::shared_ptr<const detail::Program> create(std::string name, const format::Kernel& kernel,
+                                                const Specialization& constants, std::shared_ptr<const void> tables);
   void save_cache();
 
  private:

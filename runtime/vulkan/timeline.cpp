@@ -10,7 +10,7 @@ constexpr std::chrono::nanoseconds kSleepSlice = 100ms;
 
 }  // namespace
 
-Timeline::Timeline(Context& context) : context_(context) {
+Timeline::Timeline(Context& context, std::chrono::microseconds max_spin) : context_(context), max_spin_(max_spin) {
   auto type = make<VkSemaphoreTypeCreateInfo>(VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
   type.semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE;
   auto info = make<VkSemaphoreCreateInfo>(VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO);

@@ -12,7 +12,8 @@ namespace ingot::vulkan {
 // A counter that the device advances as it finishes submissions. Safe from any thread.
 class Timeline {
  public:
-  explicit Timeline(Context& context);
+  // A wait polls for up to `max_spin` before it sleeps.
+  Timeline(Context& context, std::chrono::microseconds max_spin);
 
   VkSemaphore handle() const { return semaphore_.get(); }
 
@@ -30,12 +31,9 @@ class Timeline {
 
   // Polls for as long as that beats sleeping, and returns the last answer.
   bool spin(const auto& done) const {
-    // Waking from the driver's sleep takes tens of microseconds, which past this no longer matters.
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
-    // A CPU device needs the core that spinning would take.
-    const bool has_core = context_.adapter().properties.kind != DeviceKind::Cpu;
+    const auto deadline = std::chrono::steady_clock::now() + max_spin_;
     while (!done()) {
-      if (!has_core || std::chrono::steady_clock::now() > deadline) return false;
+      if (std::chrono::steady_clock::now() >= deadline) return false;
     }
     return true;
   }
@@ -45,6 +43,7 @@ class Timeline {
   bool poll(uint64_t value);
 
   Context& context_;
+  const std::chrono::microseconds max_spin_;
   Handle<VkSemaphore> semaphore_;
   std::atomic<uint64_t> seen_ = 0;
   std::atomic<uint64_t> expected_ = 0;

@@ -395,3 +395,50 @@ def test_graphed_callables_accumulate_the_gradients_of_eager_ones():
         graphed[1](batches[0, 0])
     with pytest.raises(TypeError, match="only tensors"):
         torch.ingot.make_graphed_callables(split, (1.0,))
+
+
+@pytest.mark.parametrize(
+    "outside",
+    [lambda x, y: y * 2, lambda x, y: y.cpu(), lambda x, y: y.zero_(), lambda x, y: x.copy_(torch.zeros(4))],
+    ids=["reads a result", "downloads a result", "writes a result", "writes an input"],
+)
+def test_a_stream_outside_the_capture_cannot_share_its_memory(outside):
+    x = full(1)
+
+    def body():
+        y = x + 1
+        with torch.ingot.default_stream():
+            with pytest.raises(RuntimeError, match="outside a graph's capture"):
+                outside(x, y)
+            assert (x * 3).tolist() == [3] * 4
+        return y + full(1)
+
+    graph, result = captured(body)
+    graph.replay()
+    same(result, full(3))
+
+
+def test_a_capture_cannot_use_what_ran_outside_it_meanwhile():
+    x = full(1)
+    other, written = captured(lambda: x * 5)
+
+    def body():
+        with torch.ingot.default_stream():
+            doubled = x * 2
+            other.replay()
+        for stale in (doubled, written):
+            with pytest.raises(RuntimeError, match="outside the capture wrote"):
+                stale + 1
+
+    captured(body)
+
+
+def test_an_event_of_a_finished_capture_cannot_order_a_stream():
+    _, event = captured(recorded_event)
+    with pytest.raises(RuntimeError, match="no replay signals it"):
+        event.wait()
+
+
+def test_a_new_stream_is_never_one_that_is_capturing():
+    _, clashes = captured(lambda: [torch.ingot.Stream() == torch.ingot.current_stream() for _ in range(40)])
+    assert not any(clashes)

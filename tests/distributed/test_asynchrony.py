@@ -130,6 +130,24 @@ def test_a_kernels_error_stays_with_its_stream(rank):
     assert value_of(x) == 2
 
 
+@pytest.mark.parametrize("call", ["all_reduce", "all_gather", "send"])
+def test_every_rank_that_gets_a_failed_kernels_results_is_told(rank, call):
+    def exchange(index):
+        x = filled(1)[torch.tensor([index if rank == 1 else 0], device=DEVICE)] + 1
+        if call == "all_reduce":
+            dist.all_reduce(x)
+        elif call == "all_gather":
+            dist.all_gather([torch.empty_like(x) for _ in range(2)], x)
+        else:
+            dist.send(x, 0) if rank == 1 else dist.recv(x)
+        return value_of(x)
+
+    dist.all_reduce(torch.ones(1))
+    with pytest.raises(IndexError, match="index 1000" if rank == 1 else r"rank 1 sent .* index 1000"):
+        exchange(1000)
+    assert exchange(0) == (4 if call == "all_reduce" else 2)
+
+
 def test_the_profiler_shows_a_collective(rank):
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         dist.all_reduce(filled(1))

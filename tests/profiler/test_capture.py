@@ -2,6 +2,7 @@
 
 import json
 import struct
+from pathlib import Path
 
 import pytest
 import torch
@@ -57,6 +58,31 @@ def test_the_folder_alone_rebuilds_each_kernel(tmp_path):
         source = tmp_path / kernel["source"]
         built = ingotc.run(source, "-I", source.parent, *kernel["compiler_arguments"], "--emit", "spirv", "-o", "-")
         assert built.stdout == (tmp_path / kernel["spirv"]).read_bytes(), built.stderr.decode()
+
+
+def layout_of(value):
+    if isinstance(value, dict):
+        return {key: layout_of(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return sorted({json.dumps(layout_of(item), sort_keys=True) for item in value})
+    return type(value).__name__
+
+
+def test_a_capture_of_format_1_is_still_what_we_write_and_builds(tmp_path):
+    stored = Path(__file__).parent / "data/version1"
+    x = torch.empty(10, device=DEVICE)
+    with profiler.metal_capture(tmp_path):
+        x.copy_(torch.ones(10))
+        torch.ingot.compile_shader(SCALE).scale(x, 2.0)
+    old, new = manifest_of(stored), manifest_of(tmp_path)
+    old_device, new_device = old.pop("devices")[0], new.pop("devices")[0]
+    assert old_device.keys() <= new_device.keys()
+    assert (old["version"], layout_of(old)) == (new["version"], layout_of(new))
+
+    (kernel,) = old["kernels"]
+    assert (kernel["source"], kernel["spirv"]) == (new["kernels"][0]["source"], new["kernels"][0]["spirv"])
+    built = ingotc.run(stored / kernel["source"], *kernel["compiler_arguments"], "--emit", "spirv", "-o", "-")
+    assert built.stdout[:4] == (stored / kernel["spirv"]).read_bytes()[:4], built.stderr.decode()
 
 
 def test_is_written_after_an_exception_and_inside_a_profile(tmp_path):

@@ -1,7 +1,8 @@
 #include <bitset>
 #include <random>
 
-#include "runtime/stream/hazards.h"
+#include "runtime/base/interval_set.h"
+#include "runtime/command/hazards.h"
 #include "tests/runtime/support.h"
 
 namespace ingot::test {
@@ -41,6 +42,21 @@ TEST(ByteSet, AgreesWithABitmap) {
       set.add(span);
       model |= bits;
     }
+  }
+}
+
+TEST(IntervalSet, AgreesWithABitmap) {
+  std::mt19937 random(4);
+  detail::IntervalSet set;
+  std::bitset<256> model;
+  for (int step = 0; step < 5000; ++step) {
+    const Span span{random() % 230, random() % 20};
+    const auto bits = std::bitset<256>((1ULL << span.size) - 1) << span.address;
+    ASSERT_EQ(set.overlaps(span), (model & bits).any());
+    const bool adds = random() % 3 == 0;
+    adds ? set.add(span) : set.remove(span);
+    model = adds ? model | bits : model & ~bits;
+    ASSERT_EQ(set.empty(), model.none());
   }
 }
 

@@ -1,3 +1,8 @@
+#include <sys/stat.h>
+
+#include <fstream>
+#include <future>
+
 #include "format/archive.h"
 #include "runtime/base/lru_cache.h"
 #include "tests/runtime/answer.h"
@@ -54,6 +59,37 @@ TEST(ShaderLibrary, MayEndBeforeItsWork) {
     encoder.dispatch_threads(1);
   }
   EXPECT_THAT(result.read(), ElementsAre(3));
+}
+
+TEST(CompileQueue, PreparesAKernelWithoutWaiting) {
+  ShaderLibrary library = answering(41);
+  EXPECT_TRUE(eventually([&] { return library.kernel("answer").prepare(device(0)); }));
+  EXPECT_EQ(answer_of(std::move(library)), 41U);
+  ShaderLibrary("kernel void dropped() {}").kernel("dropped").prepare(device(0));
+
+  ShaderLibrary broken("kernel void broken() { nonsense; }");
+  EXPECT_TRUE(eventually([&] { return broken.kernel("broken").prepare(device(0)); }));
+  EXPECT_THAT([&] { broken.kernel("broken").properties(device(0)); }, FailsWith(ErrorKind::Compile, "nonsense"));
+}
+
+TEST(CompileQueue, LeavesTheStreamToOtherThreads) {
+  // The compile stands still for as long as the pipe that it reads its source from is open.
+  const auto source = scratch_directory() / "pipe.metal";
+  ASSERT_EQ(mkfifo(source.c_str(), 0600), 0);
+  ShaderLibrary library = ShaderLibrary::from_file(source);
+  auto dispatch = std::async(std::launch::async, [&] {
+    Encoder encoder = default_stream().encoder();
+    encoder.set_kernel(library.kernel("absent"));
+    encoder.dispatch_threads(1);
+  });
+  {
+    const std::ofstream pipe(source);
+    const Array<uint32_t> array(2);
+    add(default_stream(), array.span(), array.span(), 5);
+    EXPECT_THAT(array.read(), Each(5));
+    std::filesystem::remove(source);
+  }
+  EXPECT_THROW(dispatch.get(), Error);
 }
 
 TEST(LruCache, ForgetsWhatWasUsedLongestAgo) {

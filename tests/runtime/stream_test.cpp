@@ -1,5 +1,7 @@
 #include <future>
 
+#include "runtime/device/device_profile.h"
+#include "runtime/graph.h"
 #include "tests/runtime/support.h"
 
 namespace ingot::test {
@@ -26,6 +28,44 @@ TEST(Stream, BoundsTheWorkInASubmission) {
   // On a device that lags, a batch grows to its limit of 256 commands.
   for (int i = 0; i < 2560; ++i) stream.fill(array.span(), 1);
   EXPECT_GE(stream.counters().submissions - before, 10U);
+}
+
+// Visits each thread of `groups` threadgroups, claiming the arithmetic of so many batches.
+void visit_claiming(const Array<uint32_t>& visits, int64_t groups, double batches) {
+  const DeviceProfile& profile = device_profile(0);
+  Encoder encoder = default_stream().encoder();
+  encoder.set_kernel(kernel("visit"));
+  encoder.set_buffer(0, visits.span());
+  encoder.set_arithmetic({.flops = batches * profile.runtime.max_batch_seconds * profile.flops()});
+  encoder.dispatch_threadgroups({groups / 2, 2}, 4);
+}
+
+TEST(Stream, BoundsTheArithmeticInASubmission) {
+  Stream& stream = default_stream();
+  const int64_t groups = 8 * device_profile(0).cores;
+  const Array<uint32_t> visits(4 * groups);
+  const auto submissions = [&](const auto& work) {
+    stream.synchronize();
+    const uint64_t before = stream.counters().submissions;
+    work();
+    stream.synchronize();
+    const uint64_t eager = stream.counters().submissions - before;
+    Graph graph;
+    graph.begin_capture(stream);
+    work();
+    graph.end_capture();
+    graph.replay(stream);
+    EXPECT_EQ(graph.counters().submissions, eager);
+    return eager;
+  };
+  EXPECT_EQ(submissions([&] { visit_claiming(visits, groups, 0.9); }), 1U);
+  EXPECT_EQ(submissions([&] { visit_claiming(visits, groups, 3.9); }), 4U);
+  EXPECT_EQ(submissions([&] { visit_claiming(visits, groups, 1000); }), 8U) << "a piece keeps every core busy";
+  const auto thrice = [&] {
+    for (int i = 0; i < 3; ++i) visit_claiming(visits, groups, 0.6);
+  };
+  EXPECT_EQ(submissions(thrice), 3U);
+  EXPECT_THAT(visits.read(), Each(12));
 }
 
 TEST(Stream, RunsCallbacksInOrderAfterTheirWork) {

@@ -41,8 +41,8 @@ void apply_block(const Tensor& reflectors, const Tensor& tau, const Tensor& c, b
   if (k <= panel_width(m)) {
     const int64_t teams = batch * ceil_div(c.size(2), kReflectedBytes / c.element_size());
     const uint32_t team_size = panel_team_size(teams, m);
-    launch(kReflectStrips(c.scalar_type()), team_grid(teams, team_size), writes(c), layout_of(c), reads(reflectors),
-           layout_of(reflectors), reads(tau), layout_of(tau), adjoint, team_size);
+    launch(kReflectStrips(c.scalar_type()), team_grid(teams, team_size).with_flops(update_flops(c, 2 * k)), writes(c),
+           layout_of(c), reads(reflectors), layout_of(reflectors), reads(tau), layout_of(tau), adjoint, team_size);
     return;
   }
   const auto scratch = [&](int64_t columns) { return at::empty({batch, k, columns}, c.options()); };
@@ -81,8 +81,8 @@ void factor_qr(const Tensor& a, const Tensor& tau) {
     if (n <= panel_width(m)) {
       const Tensor taus = rows_of(tau, first, k);
       const uint32_t team_size = panel_team_size(a.size(0), m);
-      launch(kQrPanel(a.scalar_type()), team_grid(a.size(0), team_size), writes(rest), layout_of(rest), writes(taus),
-             layout_of(taus), team_size);
+      launch(kQrPanel(a.scalar_type()), team_grid(a.size(0), team_size).with_flops(update_flops(rest, 2 * n)),
+             writes(rest), layout_of(rest), writes(taus), layout_of(taus), team_size);
       return;
     }
     if (n == 1) return factor_tall_column(rest, rows_of(tau, first, k));

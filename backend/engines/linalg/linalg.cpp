@@ -28,8 +28,8 @@ void factor_cholesky_block(const Tensor& a, const Tensor& info, int64_t first) {
   const int64_t n = a.size(1);
   if (n <= kSmallSide) {
     const int64_t team_size = next_power_of_two(n);
-    launch(kCholeskyBlock(a.scalar_type()), team_grid(a.size(0), team_size), writes(a), layout_of(a), writes(info),
-           static_cast<uint32_t>(first), static_cast<uint32_t>(team_size));
+    launch(kCholeskyBlock(a.scalar_type()), team_grid(a.size(0), team_size).with_flops(update_flops(a, n)), writes(a),
+           layout_of(a), writes(info), static_cast<uint32_t>(first), static_cast<uint32_t>(team_size));
     return;
   }
   const int64_t half = first_half(n);
@@ -64,8 +64,9 @@ struct Lu {
     const int64_t m = a.size(1);
     const Tensor panel = block(a, first, m, first, end);
     const uint32_t team_size = panel_team_size(a.size(0), m - first);
-    launch(kLuPanel(a.scalar_type()), team_grid(a.size(0), team_size), writes(panel), layout_of(panel), writes(pivots),
-           layout_of(pivots), writes(info), static_cast<uint32_t>(first), pivoting, team_size);
+    launch(kLuPanel(a.scalar_type()), team_grid(a.size(0), team_size).with_flops(update_flops(panel, end - first)),
+           writes(panel), layout_of(panel), writes(pivots), layout_of(pivots), writes(info),
+           static_cast<uint32_t>(first), pivoting, team_size);
     if (!pivoting) return;
     swap_rows("linalg.lu_factor", block(a, 0, m, 0, first), pivots, first, std::min(end, m));
     swap_rows("linalg.lu_factor", block(a, 0, m, end, a.size(2)), pivots, first, std::min(end, m));
@@ -141,8 +142,9 @@ void solve_triangular(const Tensor& a, Triangle triangle, Diagonal diagonal, con
   if (n <= kSmallSide) {
     const TriangularParams params{static_cast<uint32_t>(next_power_of_two(n)), upper, diagonal == Diagonal::Unit,
                                   a.is_conj()};
-    launch(kTriangularSolve(b.scalar_type()), team_grid(b.size(0) * b.size(2), params.team_size), writes(b),
-           layout_of(b), reads(a), layout_of(a), params);
+    launch(kTriangularSolve(b.scalar_type()),
+           team_grid(b.size(0) * b.size(2), params.team_size).with_flops(update_flops(b, n)), writes(b), layout_of(b),
+           reads(a), layout_of(a), params);
     return;
   }
   struct Range {

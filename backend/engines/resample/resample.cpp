@@ -112,10 +112,13 @@ void launch_dense(const Resampling& how, const Tensor& source, const Tensor& tar
                                        .align_corners = how.align_corners,
                                        .count_padding = how.count_padding};
     const auto axes = axis_params<Index>(how, input, output);
+    constexpr double kFlopsPerTap = 16;  // most of it on addresses
+    double flops = kFlopsPerTap * static_cast<double>(output.numel());
+    for (const WindowAxis& axis : how.axes) flops *= static_cast<double>(std::max<int64_t>(axis.taps, 1));
     launch(kernel(dtype, backward ? how.kind.backward : how.kind.forward, backward, rank, channels_last ? width : 0,
                   index_type(wide)),
-           flat_threads(count, wide), reads(source), writes(target), backward ? reads(indices) : writes(indices),
-           params, bytes(axes.data(), rank * sizeof axes[0]));
+           flat_threads(count, wide).with_flops(flops), reads(source), writes(target),
+           backward ? reads(indices) : writes(indices), params, bytes(axes.data(), rank * sizeof axes[0]));
   });
 }
 

@@ -30,9 +30,9 @@ void ldl_factor(const Tensor& matrices, const Tensor& pivots, const Tensor& info
     const int64_t end = std::min(first + width, n);
     const uint32_t team_size = panel_team_size(batch, n - first);
     work.zero_();
-    launch(kPanel(a.scalar_type()), team_grid(batch, team_size), writes(a), layout_of(a), writes(l), writes(w),
-           layout_of(w), writes(pivots), writes(info), writes(resume), static_cast<uint32_t>(first),
-           static_cast<uint32_t>(end), hermitian, team_size);
+    launch(kPanel(a.scalar_type()), team_grid(batch, team_size).with_flops(update_flops(work, width)), writes(a),
+           layout_of(a), writes(l), writes(w), layout_of(w), writes(pivots), writes(info), writes(resume),
+           static_cast<uint32_t>(first), static_cast<uint32_t>(end), hermitian, team_size);
     const Tensor right = rows_of(w, end, n).mT();
     subtract_lower_product(block(a, end, n, end, n), rows_of(l, end, n), hermitian ? right.conj() : right);
   }

@@ -71,6 +71,12 @@ Grid grid_of(const MarginLossParams& params) {
   return team_grid(params.samples, params.team_size);
 }
 
+// Any of a sample's classes may be a target, and each target is compared with every class.
+Grid multilabel_grid_of(const MarginLossParams& params) {
+  const auto classes = static_cast<double>(params.classes);
+  return grid_of(params).with_flops(4 * static_cast<double>(params.samples) * classes * classes);
+}
+
 }  // namespace
 
 INGOT_IMPL(multi_margin_loss, out)
@@ -114,8 +120,8 @@ INGOT_IMPL(multilabel_margin_loss_forward, output)
   prepare_result(kMultipleOp, is_target, target.sizes(), self.scalar_type());
   const IntArrayRef sizes = self.sizes().slice(0, self.dim() == 2 ? 1 : 0);
   reduce_losses(kMultipleOp, sizes, self.scalar_type(), reduction, output, [&](const Tensor& losses) {
-    launch(kMultiple(self.scalar_type()), grid_of(params), reads_dense(self), reads_dense(target), writes_dense(losses),
-           writes_dense(is_target), params, error_sink(kMultipleOp));
+    launch(kMultiple(self.scalar_type()), multilabel_grid_of(params), reads_dense(self), reads_dense(target),
+           writes_dense(losses), writes_dense(is_target), params, error_sink(kMultipleOp));
   });
   return {output, is_target};
 }
@@ -135,7 +141,7 @@ INGOT_IMPL(multilabel_margin_loss_backward, grad_input)
   TORCH_CHECK(is_target.sizes() == target.sizes(), kMultipleOp, ": inconsistent is_target size: ", is_target.sizes(),
               " for a target of size: ", target.sizes());
   prepare_result(kMultipleOp, grad_input, self.sizes(), self.scalar_type());
-  launch(kMultipleBackward(self.scalar_type()), grid_of(params), reads_dense(grad_output), reads_dense(self),
+  launch(kMultipleBackward(self.scalar_type()), multilabel_grid_of(params), reads_dense(grad_output), reads_dense(self),
          reads_dense(target), reads_dense(is_target), writes_dense(grad_input), params, error_sink(kMultipleOp));
   return grad_input;
 }

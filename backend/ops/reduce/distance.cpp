@@ -81,6 +81,9 @@ class Distances {
   template <class... Operands>
   void run(const KernelTemplate& kernel, const RowShape& sums, const Operands&... operands) const {
     const RowLaunch plan = plan_rows(sums, 1);
+    constexpr double kFlopsPerTerm = 32;  // as long as two loads and a power take, with no tiling
+    const Grid grid =
+        plan.grid.with_flops(kFlopsPerTerm * static_cast<double>(sums.rows()) * static_cast<double>(sums.length));
     with_index_type(std::max({pairs_, x_.numel(), y_.numel()}), [&]<class Index>(Index) {
       const DistanceParams<Index> params{.p = real_argument(p_),
                                          .rows = make_divider<Index>(x_.size(-2)),
@@ -89,7 +92,7 @@ class Distances {
                                          .teams = static_cast<Index>(sums.rows()),
                                          .team_size = plan.params.team_size,
                                          .condensed = condensed_};
-      launch(kernel(x_.scalar_type(), norm_of(p_), index_type(sizeof(Index) == 8)), plan.grid, operands..., params);
+      launch(kernel(x_.scalar_type(), norm_of(p_), index_type(sizeof(Index) == 8)), grid, operands..., params);
     });
   }
 

@@ -7,7 +7,7 @@
 #include "backend/device/context.h"
 #include "backend/python/shader/checks.h"
 #include "backend/python/shader/options.h"
-#include "runtime/shader/kernel_code.h"
+#include "runtime/api/kernel_code.h"
 
 namespace ingot {
 namespace {

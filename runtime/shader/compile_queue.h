@@ -1,0 +1,61 @@
+// The threads on which kernels and their pipelines are compiled.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <utility>
+
+namespace ingot::detail {
+
+enum class CompilePriority : uint8_t {
+  Awaited,     // starts at once
+  Background,  // waits for a spare core, and is dropped at exit
+};
+
+// The job must not throw.
+void enqueue_compile(std::function<void()> job, CompilePriority priority);
+// How many background jobs can run beside one that is awaited.
+unsigned spare_compile_threads();
+// Drops the background jobs that have not started, and waits for those that have.
+void finish_background_compiles();
+
+// Work that runs on the queue once, however many threads ask for it. Copies share it.
+template <class T>
+class CompileJob {
+ public:
+  explicit CompileJob(std::function<T()> work) : state_(std::make_shared<State>(std::move(work))) {}
+
+  void start_in_background() const { enqueue(CompilePriority::Background); }
+  bool is_done() const { return state_->result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  // Throws what the work threw.
+  T wait() const {
+    if (!state_->started) enqueue(CompilePriority::Awaited);
+    return state_->result.get();
+  }
+
+  bool operator==(const CompileJob&) const = default;
+
+ private:
+  struct State {
+    explicit State(std::function<T()> work) : task(std::move(work)), result(task.get_future()) {}
+
+    std::packaged_task<T()> task;
+    std::shared_future<T> result;
+    std::atomic<bool> started = false;
+  };
+
+  void enqueue(CompilePriority priority) const {
+    const auto run = [state = state_] {
+      if (!state->started.exchange(true)) state->task();
+    };
+    enqueue_compile(run, priority);
+  }
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace ingot::detail

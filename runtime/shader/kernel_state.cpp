@@ -1,0 +1,137 @@
+#include "runtime/shader/kernel_state.h"
+
+#include <cstring>
+
+namespace ingot::detail {
+namespace {
+
+uint32_t thread_limit(const format::Signature& signature, const DeviceProperties& device) {
+  const uint32_t limit = device.max_threads_per_threadgroup;
+  return signature.max_threads != 0 ? std::min(signature.max_threads, limit) : limit;
+}
+
+}  // namespace
+
+Variant::Variant(DeviceResources& device, std::string kernel_name, format::Kernel compiled,
+                 std::vector<std::string> arguments)
+    : name(std::move(kernel_name)),
+      code(std::move(compiled)),
+      max_threads(thread_limit(code.signature, device.properties)),
+      compiler_arguments(std::move(arguments)),
+      device_(device) {
+  const DeviceProperties& properties = device.properties;
+  if (code.threadgroup_bytes > properties.target.threadgroup_bytes) {
+    fail(ErrorKind::InvalidArgument, code.signature.name + ": it needs " + std::to_string(code.threadgroup_bytes) +
+                                         " bytes of threadgroup memory, and " + properties.name + " has " +
+                                         std::to_string(properties.target.threadgroup_bytes));
+  }
+  if (code.constants.empty()) return;
+  UniqueBlock table(device.constants.allocate(code.constants.size()));
+  std::memcpy(table->host, code.constants.data(), code.constants.size());
+  constants_ = std::move(table);
+}
+
+std::shared_ptr<const Program> Variant::program(const vulkan::Specialization& key) {
+  using Job = CompileJob<std::shared_ptr<const Program>>;
+  return programs_.get(
+      key, [&] { return Job([&] { return device_.pipelines.create(name, code, key, constants_); }).wait(); });
+}
+
+std::shared_ptr<Variant> KernelState::Request::build(DeviceResources& device, const VariantKey& key) const {
+  std::vector<std::string> all = arguments;
+  all.insert(all.end(), {"--target", device.properties.target.to_string()});
+  for (uint32_t i = 0; i < kMaxBuffers; ++i) {
+    if ((key.by_address >> i & 1) != 0) all.insert(all.end(), {"--by-address", std::to_string(i)});
+  }
+  for (uint32_t i = 0; i < kMaxThreadgroupBuffers; ++i) {
+    if (const uint32_t length = key.threadgroup_lengths.at(i)) {
+      all.insert(all.end(), {"--threadgroup", std::to_string(i) + "=" + std::to_string(length)});
+    }
+  }
+  return std::make_shared<Variant>(device, name, library->compile(name, all), all);
+}
+
+std::shared_ptr<KernelState::OnDevice> KernelState::Request::build_plain(DeviceResources& device) const {
+  auto made = std::make_shared<OnDevice>();
+  made->plain = build(device, {});
+  const format::Kernel& code = made->plain->code;
+  made->properties = {.signature = code.signature,
+                      .max_threads_per_threadgroup = made->plain->max_threads,
+                      .simd_width = code.simd_width,
+                      .static_threadgroup_bytes = code.threadgroup_bytes,
+                      .uses_simd = code.uses_simd,
+                      .sees_groups = code.sees_groups};
+  for (size_t i = 0; i < code.slots.size(); ++i) {
+    const format::Parameter& parameter = code.signature.parameters.at(i);
+    const bool threadgroup = parameter.space == format::Space::Threadgroup;
+    if (const uint32_t count = threadgroup ? kMaxThreadgroupBuffers : kMaxBuffers; parameter.index >= count) {
+      fail(ErrorKind::Compile, name + ": '" + parameter.name + "' has index " + std::to_string(parameter.index) +
+                                   ", and indices must be below " + std::to_string(count));
+    }
+    const uint64_t bit = uint64_t{1} << parameter.index;
+    if (threadgroup) made->threadgroup_buffers |= bit;
+    if (parameter.space == format::Space::Constant && parameter.is_reference) made->constant_references |= bit;
+    if (code.slots[i].passing == format::Passing::Inline) made->inlined |= bit;
+  }
+  return made;
+}
+
+std::optional<KernelState::VariantKey> KernelState::OnDevice::key_for(const Bindings& bindings) const {
+  if ((bindings.buffers & inlined) == 0 && threadgroup_buffers == 0) return std::nullopt;
+  // Every reference that is bound to a buffer is named, since passing one by address can make room to inline another.
+  VariantKey key{.by_address = bindings.buffers & constant_references};
+  for (uint32_t i = 0; i < kMaxThreadgroupBuffers; ++i) {
+    if ((threadgroup_buffers >> i & 1) != 0) key.threadgroup_lengths.at(i) = bindings.threadgroup_lengths.at(i);
+  }
+  return key;
+}
+
+KernelState::KernelState(std::shared_ptr<LibrarySource> library, std::string_view kernel_name,
+                         const FunctionConstants& constants)
+    : request_{library, std::string(kernel_name), library->arguments_for(kernel_name, constants)} {}
+
+KernelState::PlainJob KernelState::plain_job(DeviceResources& device, CompilePriority priority) {
+  device.context.require_alive();
+  const std::lock_guard lock(mutex_);
+  std::optional<PlainJob>& job = jobs_.at(device.index);
+  if (job) return *job;
+  job.emplace([request = request_, &device] { return request.build_plain(device); });
+  if (priority == CompilePriority::Background) job->start_in_background();
+  return *job;
+}
+
+bool KernelState::prepare(DeviceResources& device) {
+  return devices_.at(device.index) != nullptr || plain_job(device, CompilePriority::Background).is_done();
+}
+
+KernelState::OnDevice& KernelState::on(DeviceResources& device) {
+  std::atomic<OnDevice*>& slot = devices_.at(device.index);
+  if (OnDevice* known = slot.load(std::memory_order_acquire)) return *known;
+  const PlainJob job = plain_job(device, CompilePriority::Awaited);
+  try {
+    slot = job.wait().get();
+  } catch (...) {
+    // The cause may pass, as a lack of memory does, so the next use tries again.
+    const std::lock_guard lock(mutex_);
+    if (jobs_.at(device.index) == job) jobs_.at(device.index).reset();
+    throw;
+  }
+  return *slot;
+}
+
+std::shared_ptr<Variant> KernelState::find_variant(const DeviceResources& device, const Bindings& bindings) {
+  OnDevice* state = devices_.at(device.index).load(std::memory_order_acquire);
+  if (state == nullptr) return nullptr;
+  const std::optional<VariantKey> key = state->key_for(bindings);
+  return key ? state->others.find(*key) : state->plain;
+}
+
+std::shared_ptr<Variant> KernelState::variant(DeviceResources& device, const Bindings& bindings) {
+  OnDevice& state = on(device);
+  const std::optional<VariantKey> key = state.key_for(bindings);
+  if (!key) return state.plain;
+  using Job = CompileJob<std::shared_ptr<Variant>>;
+  return state.others.get(*key, [&] { return Job([&] { return request_.build(device, *key); }).wait(); });
+}
+
+}  // namespace ingot::detail
