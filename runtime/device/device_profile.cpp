@@ -57,6 +57,7 @@ constexpr DeviceProfile kHopper{
     .threads_per_core = 1024,
     .flops_per_core = 350e9,
     .tensor_core_flops_per_core = 2400e9,
+    .float64_slowdown = 4,
     .runtime = {.max_batch_seconds = 0.15,
                 .min_piece_threads = 1 << 20,
                 .commands_per_submit = 128,
@@ -154,6 +155,7 @@ DeviceProfile estimated(std::string_view name, double flops_per_core, double ten
   DeviceProfile row = kHopper;
   row.name = name;
   row.measured = false;
+  row.float64_slowdown = 32;  // as on most consumer cards
   row.flops_per_core = flops_per_core;
   row.tensor_core_flops_per_core = tensor_core_flops_per_core;
   return row;
@@ -164,6 +166,7 @@ DeviceProfile estimated(std::string_view name, double flops_per_core, double ten
 DeviceProfile cpu_row() {
   DeviceProfile row = estimated("cpu", 0.25e9, 0.25e9);
   row.threads_per_core = 32;
+  row.float64_slowdown = 2;
   // The device needs the cores that polling would take.
   row.runtime.flush_interval_us = 2000;
   row.runtime.max_spin_us = 0;

@@ -60,6 +60,7 @@ struct DeviceProfile {
   // What a large product sustains, in FLOP/s. Estimates are low, so that a time worked out from them is an upper bound.
   double flops_per_core;
   double tensor_core_flops_per_core;
+  double float64_slowdown;  // beside float
 
   struct Runtime {
     double max_batch_seconds;       // of arithmetic, well under the 2 s of the strictest watchdogs

@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from oracle import DEVICE
 
@@ -31,3 +32,27 @@ def test_a_kernel_with_much_work_is_submitted_in_pieces(grid, tmp_path):
     graph.debug_dump(tmp_path / "dump")
     assert 3 <= (tmp_path / "dump").read_text().count("submission") <= 6
     assert marks.cpu().eq(2).all()
+
+
+def ones(*sizes):
+    return torch.ones(sizes, device=DEVICE)
+
+
+@pytest.mark.skipif(torch.ingot.get_device_properties().kind != "cpu", reason="the sizes suit a CPU device's rate")
+@pytest.mark.parametrize(
+    "op",
+    [
+        lambda: ones(1536, 1536) @ ones(1536, 1536),
+        lambda: F.conv2d(ones(1, 64, 128, 128), ones(64, 64, 9, 9)),
+        lambda: F.scaled_dot_product_attention(*[ones(1, 16, 2048, 64)] * 3),
+        lambda: torch.cdist(ones(1024, 256), ones(1024, 256), p=1),
+        lambda: F.avg_pool2d(ones(1, 8, 256, 256), 33, stride=1),
+    ],
+    ids=["matmul", "convolution", "attention", "cdist", "pooling"],
+)
+def test_an_op_with_much_arithmetic_over_few_bytes_is_submitted_in_pieces(op, tmp_path):
+    graph = torch.ingot.Graph()
+    with torch.ingot.graph(graph):
+        op()
+    graph.debug_dump(tmp_path / "dump")
+    assert (tmp_path / "dump").read_text().count("submission") >= 4

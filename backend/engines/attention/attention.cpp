@@ -8,6 +8,7 @@
 #include "backend/launch/random_operand.h"
 #include "backend/launch/teams.h"
 #include "backend/tuning/autotuner.h"
+#include "backend/tuning/flops.h"
 #include "backend/tuning/profile.h"
 #include "kernels/attention/geometry.h"
 #include "kernels/attention/params.h"
@@ -101,12 +102,19 @@ struct Inputs {
                 .scale = attention.dropout < 1 ? static_cast<float>(1 / (1 - attention.dropout)) : 0} {}
 };
 
+// Of so many products of queries by keys. A causal mask is ignored, since the last rows see every key.
+double attention_flops(const Inputs& in, int64_t products) {
+  const AttentionParams& p = in.params;
+  return multiply_add_flops(in.dtype, {p.batch, p.heads, p.queries, p.keys, in.head_dim, products});
+}
+
 // The blocks of a band of heads run together, so that they find each other's operands in the cache. A larger band lets
 // more of the longest blocks start first.
-Grid block_grid(const BlockConfig& blocks, const Tensor& held) {
+Grid block_grid(const BlockConfig& blocks, const Tensor& held, double flops) {
   const int64_t heads = held.size(0) * held.size(1);
   const int64_t bands = ceil_div(heads, current_profile().attention.heads_per_band);
-  return threadgroups(Size3(ceil_div(heads, bands), ceil_div(held.size(2), blocks.bm), bands), blocks.threads);
+  return threadgroups(Size3(ceil_div(heads, bands), ceil_div(held.size(2), blocks.bm), bands), blocks.threads)
+      .with_flops(flops, blocks.on_tensor_cores);
 }
 
 // Calls `run` with the default blocks, or with the autotuner's. Sizes count to the next power of two, so that sequences
@@ -146,9 +154,9 @@ void decode(const Inputs& in, const Tensor& out, const Tensor& logsumexp) {
         empty_tensor({logsumexp.numel(), split.count, partial_softmax_floats(p.value_width)}, {}, logsumexp.options());
   }
   launch(kDecode(in.dtype, in.mask_type, in.head_dim, rows, lanes_per_key, unroll, group_threads, simd_width()),
-         threadgroups(Size3(row_groups, split.count, key_heads), group_threads), writes(out), writes(logsumexp),
-         writes(partials), reads(in.query), reads(in.key), reads(in.value), reads(in.mask), p,
-         static_cast<uint32_t>(split.k_per_split));
+         threadgroups(Size3(row_groups, split.count, key_heads), group_threads).with_flops(attention_flops(in, 2)),
+         writes(out), writes(logsumexp), writes(partials), reads(in.query), reads(in.key), reads(in.value),
+         reads(in.mask), p, static_cast<uint32_t>(split.k_per_split));
   if (split.count == 1) return;
   launch(kReduceSplits(in.dtype, in.mask_type), threads(Size3(p.value_width, p.queries, p.batch * p.heads)),
          writes(out), writes(logsumexp), reads(partials), p, static_cast<uint32_t>(split.count));
@@ -163,9 +171,9 @@ void attend(const Attention& attention, const Tensor& out, const Tensor& logsume
     decode(in, packed, logsumexp);
   } else {
     run_tuned("attention", in, plan_attention(in.dtype, in.head_dim).forward, [&](const BlockConfig& blocks) {
-      launch(kForward(blocks.type.c_str(), in.dtype, in.mask_type, in.drops), block_grid(blocks, in.query),
-             writes(packed), writes(logsumexp), reads(in.query), reads(in.key), reads(in.value), reads(in.mask),
-             in.params, in.dropout, random_operand(attention.random));
+      launch(kForward(blocks.type.c_str(), in.dtype, in.mask_type, in.drops),
+             block_grid(blocks, in.query, attention_flops(in, 2)), writes(packed), writes(logsumexp), reads(in.query),
+             reads(in.key), reads(in.value), reads(in.mask), in.params, in.dropout, random_operand(attention.random));
     });
   }
   unpack(packed, out);
@@ -189,13 +197,14 @@ void attend_backward(const Attention& attention, const Tensor& out, const Tensor
   const Tensor statistics =
       empty_tensor({logsumexp.numel(), sizeof(RowStatistics) / sizeof(float)}, {}, logsumexp.options());
   const BlockConfig& query_blocks = plan.query_gradient.front();
-  run(kStatistics(query_blocks.type.c_str(), in.dtype, in.mask_type, in.drops), block_grid(query_blocks, in.query),
-      writes(statistics), reads(packed_out), reads(logsumexp));
+  run(kStatistics(query_blocks.type.c_str(), in.dtype, in.mask_type, in.drops),
+      block_grid(query_blocks, in.query, attention_flops(in, 2)), writes(statistics), reads(packed_out),
+      reads(logsumexp));
 
   const auto key_gradients = [&](const char* name, const Tensor& of_keys, const Tensor& of_values) {
     run_tuned(name, in, plan.key_gradients, [&](const BlockConfig& blocks) {
       run(kKeyGradients(blocks.type.c_str(), in.dtype, in.mask_type, in.drops, of_keys.defined(), of_values.defined()),
-          block_grid(blocks, in.key), writes(of_keys), writes(of_values), reads(statistics));
+          block_grid(blocks, in.key, attention_flops(in, 4)), writes(of_keys), writes(of_values), reads(statistics));
     });
   };
   if (packed.key.defined() && plan.fuses_key_gradients) {
@@ -206,8 +215,8 @@ void attend_backward(const Attention& attention, const Tensor& out, const Tensor
   }
   if (packed.query.defined()) {
     run_tuned("attention's query gradient", in, plan.query_gradient, [&](const BlockConfig& blocks) {
-      run(kQueryGradient(blocks.type.c_str(), in.dtype, in.mask_type, in.drops), block_grid(blocks, in.query),
-          writes(packed.query), reads(statistics));
+      run(kQueryGradient(blocks.type.c_str(), in.dtype, in.mask_type, in.drops),
+          block_grid(blocks, in.query, attention_flops(in, 3)), writes(packed.query), reads(statistics));
     });
   }
   unpack(packed.query, gradients.query);

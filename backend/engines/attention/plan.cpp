@@ -52,7 +52,8 @@ BlockCandidates matrix_blocks(ScalarType dtype, uint32_t head_dim, const MatrixL
                                            ", ", blocks.bn, ", MatrixLayout<", layout.side, ", ", blocks.lanes, ", ",
                                            layout.digits, ">, ", bool_text(layout.in_registers), ">"),
                           .bm = blocks.bm(),
-                          .threads = blocks.threads()});
+                          .threads = blocks.threads(),
+                          .on_tensor_cores = true});
   }
   return candidates;
 }

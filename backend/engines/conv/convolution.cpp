@@ -9,6 +9,7 @@
 #include "backend/engines/conv/methods.h"
 #include "backend/launch/axes.h"
 #include "backend/launch/teams.h"
+#include "backend/tuning/flops.h"
 #include "backend/tuning/profile.h"
 
 namespace ingot {
@@ -66,6 +67,11 @@ void fill_with_bias(const Tensor& x, const Tensor& bias) {
 }
 
 }  // namespace
+
+double Correlation::untiled_flops() const {
+  constexpr int64_t kSlowdown = 4;
+  return multiply_add_flops(out.scalar_type(), {out.numel(), channels(), taps(), kSlowdown});
+}
 
 int64_t Correlation::largest_index(const Tensor& source) const {
   // Tiles pad each group's channels to at most this.

@@ -88,8 +88,8 @@ void correlate_part(const Correlation& part, const Tensor& source, const Tensor&
     params.inner = make_divider<Index>(packs_are_inner ? packing.packs() : part.pixels());
     launch(instantiate(kConvolve, dtype, image_loader(dtype), bias_epilogue(dtype), index_type(sizeof(Index) == 8),
                        part.rank(), packing.width, packing.packed),
-           team_grid(count, 1), writes(part.out), reads(source), reads(weights), reads(bias), params,
-           WindowAxes<Index>(part, source).operand(), BiasParams{});
+           team_grid(count, 1).with_flops(part.untiled_flops()), writes(part.out), reads(source), reads(weights),
+           reads(bias), params, WindowAxes<Index>(part, source).operand(), BiasParams{});
   });
 }
 
@@ -120,8 +120,8 @@ void weight_gradient(const Correlation& whole, const Tensor& source) {
                                      .lanes = static_cast<Index>(lanes)};
     Kernel& kernel = instantiate(kWeightGradient, dtype, image_loader(dtype), image_loader(dtype),
                                  index_type(sizeof(Index) == 8), whole.rank(), packing.width, packing.packed);
-    launch(kernel, team_grid(teams * splits, lanes), writes(partials), reads(source), reads(whole.out), params, plan,
-           WindowAxes<Index>(whole, source).operand());
+    launch(kernel, team_grid(teams * splits, lanes).with_flops(whole.untiled_flops()), writes(partials), reads(source),
+           reads(whole.out), params, plan, WindowAxes<Index>(whole, source).operand());
   });
   at::DimVector sizes(whole.filters.sizes());
   sizes.insert(sizes.begin(), splits);

@@ -28,8 +28,9 @@ DirectConvolutionParams make_params(const Correlation& part, const Tensor& sourc
 
 Grid make_grid(const Correlation& part, int64_t threads, int64_t splits) {
   return threadgroups(
-      {ceil_div(threads, simd_width()), ceil_div(part.filter_count(), kDirectFilters), part.groups() * splits},
-      {simd_width()});
+             {ceil_div(threads, simd_width()), ceil_div(part.filter_count(), kDirectFilters), part.groups() * splits},
+             {simd_width()})
+      .with_flops(part.untiled_flops());
 }
 
 void correlate_part(const Correlation& part, const Tensor& source, const Tensor& bias) {

@@ -32,6 +32,8 @@ struct Correlation {
   // Kernels take one axis as two.
   int rank() const { return std::max(static_cast<int>(axes.size()), 2); }
 
+  // Of a kernel without tiles, which loads an operand or two for each multiply-add.
+  double untiled_flops() const;
   // Of all counts and coordinates, but not of offsets.
   int64_t largest_index(const Tensor& source) const;
 };

@@ -118,9 +118,8 @@ void correlate_part(const Correlation& part, const Tensor& source, const Images&
                                  nchw, vector_width(target, nchw ? plane_size(part.out) : filters));
     const int64_t tiles_m = ceil_div(shape.m, config->bm);
     const int64_t tiles_n = ceil_div(shape.n, config->bn);
-    launch(kernel,
-           threadgroups({nchw ? tiles_m : tiles_n, nchw ? tiles_n : tiles_m, shape.batch * split.count},
-                        {config->threads}),
+    const Size3 tiles{nchw ? tiles_m : tiles_n, nchw ? tiles_n : tiles_m, shape.batch * split.count};
+    launch(kernel, with_gemm_flops(threadgroups(tiles, {config->threads}), dtype, shape, config->tensor_core_products),
            writes(target), reads(images.tensor), reads(weights), reads(partials.defined() ? Tensor() : bias), params,
            WindowAxes<uint32_t>(part, source).operand(), BiasParams{});
     if (partials.defined()) reduce_splits(part.out, partials, bias);
@@ -156,8 +155,9 @@ void weight_gradient(const Correlation& whole, const Tensor& source) {
     Kernel& kernel = instantiate(kWeightGradient, config->type.c_str(), images.loader(windows, whole.rank()),
                                  grad.loader(false, whole.rank()), whole.rank());
     const Size3 tiles{ceil_div(shape.m, config->bm), ceil_div(shape.n, config->bn), shape.batch * split.count};
-    launch(kernel, threadgroups(tiles, {config->threads}), writes(partials), reads(images.tensor), reads(grad.tensor),
-           make_params(whole, images, shape.m, split), WindowAxes<uint32_t>(whole, source).operand());
+    launch(kernel, with_gemm_flops(threadgroups(tiles, {config->threads}), dtype, shape, config->tensor_core_products),
+           writes(partials), reads(images.tensor), reads(grad.tensor), make_params(whole, images, shape.m, split),
+           WindowAxes<uint32_t>(whole, source).operand());
     reduce_splits(whole.filters, as_split_filters(partials, whole.filters, images.channels));
   };
   run(select_tiles({.kernel = "weight gradient",

@@ -126,11 +126,12 @@ void run_plan(const Product& product, const MatmulProblem& problem, const Matmul
                             .k = static_cast<uint32_t>(shape.k),
                             .splits = static_cast<uint32_t>(plan.split.count),
                             .k_per_split = static_cast<uint32_t>(plan.split.k_per_split)};
+  const Grid grid = with_gemm_flops(threadgroups({plan.tiles, shape.batch * plan.split.count}, {plan.threads}),
+                                    problem.dtype, shape, plan.tensor_core_products);
   const auto multiply = [&](const Tensor& c, const MatmulParams& c_params, const Operand& addend,
                             const AddendBytes& addend_params) {
-    launch(*plan.kernel, threadgroups({plan.tiles, shape.batch * plan.split.count}, {plan.threads}), writes(c),
-           reads(product.a.tensor), reads(product.b.tensor), addend, c_params, product.a.strides(), product.b.strides(),
-           addend_params.operand());
+    launch(*plan.kernel, grid, writes(c), reads(product.a.tensor), reads(product.b.tensor), addend, c_params,
+           product.a.strides(), product.b.strides(), addend_params.operand());
   };
   if (plan.split.count == 1) return multiply(product.c.tensor, params, reads(product.addend.tensor), epilogue);
 

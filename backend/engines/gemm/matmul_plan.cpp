@@ -103,7 +103,8 @@ MatmulPlan tiled(const MatmulProblem& problem, const TileChoice& choice) {
                                  loader(problem.a), loader(problem.b), first_epilogue(problem, choice.split)),
           .tiles = choice.tiles(problem.shape),
           .threads = choice.config->threads,
-          .split = choice.split};
+          .split = choice.split,
+          .tensor_core_products = choice.config->tensor_core_products};
 }
 
 }  // namespace

@@ -36,7 +36,8 @@ void add_tensor_core_configs(std::vector<TileConfig>& configs, ScalarType dtype,
          .bn = tile.bn,
          .threads = tile.threads(),
          .takes_unaligned = tk <= 2,  // a loader of unaligned lines needs more registers
-         .cost = &shape.cost});
+         .cost = &shape.cost,
+         .tensor_core_products = parts * (parts + 1) / 2});
   }
 }
 

@@ -16,6 +16,7 @@ struct TileConfig {
   int64_t bm, bn, threads;
   bool takes_unaligned;
   const TileCost* cost;
+  int64_t tensor_core_products = 0;  // for each product of elements; 0 in plain arithmetic
 };
 
 // At least one of them takes unaligned operands. They are never freed, so a type can be a template argument.

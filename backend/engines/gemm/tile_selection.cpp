@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/tuning/autotuner.h"
+#include "backend/tuning/flops.h"
 #include "backend/tuning/profile.h"
 
 namespace ingot {
@@ -73,6 +74,12 @@ TileChoice by_autotuning(const TiledGemm& gemm, c10::function_ref<void(const Til
 
 TileChoice select_tiles(const TiledGemm& gemm, c10::function_ref<void(const TileChoice&)> trial) {
   return autotuning_is_enabled() ? by_autotuning(gemm, trial) : by_cost_model(gemm);
+}
+
+Grid with_gemm_flops(const Grid& grid, ScalarType dtype, const GemmShape& shape, int64_t tensor_core_products) {
+  const int64_t products = std::max<int64_t>(tensor_core_products, 1);
+  return grid.with_flops(multiply_add_flops(dtype, {shape.batch, shape.m, shape.n, shape.k, products}),
+                         tensor_core_products > 0);
 }
 
 }  // namespace ingot

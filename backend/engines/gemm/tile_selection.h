@@ -5,6 +5,7 @@
 
 #include "backend/engines/gemm/split_k.h"
 #include "backend/engines/gemm/tile_config.h"
+#include "backend/launch/launch.h"
 
 namespace ingot {
 
@@ -12,6 +13,9 @@ namespace ingot {
 struct GemmShape {
   int64_t batch, m, n, k;
 };
+
+// The grid with the arithmetic of a product on it. `tensor_core_products` is TileConfig's.
+Grid with_gemm_flops(const Grid& grid, ScalarType dtype, const GemmShape& shape, int64_t tensor_core_products);
 
 struct TiledGemm {
   const char* kernel;

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "backend/engines/gemm/matmul.h"
+#include "backend/tuning/flops.h"
 #include "backend/tuning/profile.h"
 
 namespace ingot {
@@ -117,6 +118,10 @@ BatchLayout layout_of(const Tensor& batch) {
 }
 
 // A panel's work is its height times the square of its width, which these steps keep about the same.
+double update_flops(const Tensor& matrices, int64_t updates) {
+  return multiply_add_flops(matrices.scalar_type(), {matrices.numel(), updates});
+}
+
 int64_t panel_width(int64_t rows) {
   if (rows <= kSmallSide) return kSmallSide;
   const DeviceProfile::Linalg& limits = current_profile().linalg;

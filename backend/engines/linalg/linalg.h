@@ -29,9 +29,7 @@ BatchLayout layout_of(const Tensor& batch);
 int64_t panel_width(int64_t rows);
 uint32_t panel_team_size(int64_t teams, int64_t rows);
 // The arithmetic of a kernel that updates every element of `matrices` so many times.
-inline double update_flops(const Tensor& matrices, int64_t updates) {
-  return 2 * static_cast<double>(matrices.numel()) * static_cast<double>(updates);
-}
+double update_flops(const Tensor& matrices, int64_t updates);
 // Where a recursion divides its columns. Powers of two keep blocks aligned.
 int64_t first_half(int64_t columns);
 

@@ -9,6 +9,7 @@
 #include "backend/launch/checks.h"
 #include "backend/launch/teams.h"
 #include "backend/op.h"
+#include "backend/tuning/flops.h"
 #include "backend/tuning/profile.h"
 #include "kernels/gemm/quantized_params.h"
 
@@ -46,8 +47,9 @@ struct Product {
     const int64_t teams = ceil_div(params.n, kQuantizedColumns);
     params.team_size = choose_team_size(teams, loads);
     launch(kProduct(format, x.scalar_type(), scales.scalar_type(), rows),
-           team_grid(teams, params.team_size, ceil_div(params.m, rows)), reads_dense(aligned(x)),
-           reads_dense(aligned(weights)), reads_dense(scales), writes(out), params);
+           team_grid(teams, params.team_size, ceil_div(params.m, rows))
+               .with_flops(multiply_add_flops(at::kFloat, {params.m, params.n, params.k})),
+           reads_dense(aligned(x)), reads_dense(aligned(weights)), reads_dense(scales), writes(out), params);
     return out;
   }
 

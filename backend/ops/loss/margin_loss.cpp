@@ -6,6 +6,7 @@
 #include "backend/launch/teams.h"
 #include "backend/op.h"
 #include "backend/ops/loss/loss.h"
+#include "backend/tuning/flops.h"
 #include "kernels/loss/margin_loss_params.h"
 
 namespace ingot {
@@ -73,8 +74,7 @@ Grid grid_of(const MarginLossParams& params) {
 
 // Any of a sample's classes may be a target, and each target is compared with every class.
 Grid multilabel_grid_of(const MarginLossParams& params) {
-  const auto classes = static_cast<double>(params.classes);
-  return grid_of(params).with_flops(4 * static_cast<double>(params.samples) * classes * classes);
+  return grid_of(params).with_flops(multiply_add_flops(at::kFloat, {params.samples, params.classes, params.classes}));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "backend/launch/checks.h"
 #include "backend/launch/rows.h"
 #include "backend/op.h"
+#include "backend/tuning/flops.h"
 #include "kernels/reduce/distance_params.h"
 
 namespace ingot {
@@ -81,9 +82,9 @@ class Distances {
   template <class... Operands>
   void run(const KernelTemplate& kernel, const RowShape& sums, const Operands&... operands) const {
     const RowLaunch plan = plan_rows(sums, 1);
-    constexpr double kFlopsPerTerm = 32;  // as long as two loads and a power take, with no tiling
+    constexpr int64_t kCostOfTerm = 16;  // in multiply-adds: two loads and a power, with no tiling
     const Grid grid =
-        plan.grid.with_flops(kFlopsPerTerm * static_cast<double>(sums.rows()) * static_cast<double>(sums.length));
+        plan.grid.with_flops(multiply_add_flops(x_.scalar_type(), {sums.rows(), sums.length, kCostOfTerm}));
     with_index_type(std::max({pairs_, x_.numel(), y_.numel()}), [&]<class Index>(Index) {
       const DistanceParams<Index> params{.p = real_argument(p_),
                                          .rows = make_divider<Index>(x_.size(-2)),
