@@ -28,7 +28,7 @@ def user_cache_directory() -> Path | None:
     return Path(home, ".cache") if (home := os.environ.get("HOME")) else None
 
 
-def is_cut_short(library: Path) -> bool:
+def is_truncated(library: Path) -> bool:
     """Whether a library lacks its end, as after a full disk. Loading such a file kills the process with SIGBUS."""
     try:
         with library.open("rb") as file:

@@ -10,9 +10,9 @@
 namespace ingot {
 namespace {
 
-class Redirected final : public at::HostAllocator {
+class RedirectingAllocator final : public at::HostAllocator {
  public:
-  explicit Redirected(at::HostAllocator& cuda) : cuda_(cuda) {}
+  explicit RedirectingAllocator(at::HostAllocator& cuda) : cuda_(cuda) {}
 
   c10::DataPtr allocate(size_t bytes) override {
     if (is_dormant() || device_count() == 0) return cuda_.allocate(bytes);
@@ -43,7 +43,7 @@ class Redirected final : public at::HostAllocator {
 
 [[maybe_unused]] const bool kRegistered = [] {
   at::HostAllocator* cuda = at::getHostAllocator(c10::kCUDA);
-  if (cuda != nullptr) at::setHostAllocator(c10::kCUDA, new Redirected(*cuda), /*priority=*/1);
+  if (cuda != nullptr) at::setHostAllocator(c10::kCUDA, new RedirectingAllocator(*cuda), /*priority=*/1);
   return true;
 }();
 

@@ -1,5 +1,5 @@
-// `Module.to` keeps a parameter's identity, and so the ties between modules, only if PyTorch believes that its data can
-// be swapped in place. PyTorch's own answer lists the devices that it ships with.
+// `Module.to` keeps a parameter's identity, and so the ties between modules, only if this op says that its data can
+// be swapped in place. PyTorch's kernel says so only of the devices that it ships with.
 #include <ATen/ops/_has_compatible_shallow_copy_type_native.h>
 #include <torch/library.h>
 

@@ -27,7 +27,7 @@ class AcceleratorGraph final : public at::GraphImplInterface {
   TorchGraph graph_;
 };
 
-// The key is c10::DeviceTypeName's, which follows the name that the device is given once this module has loaded.
+// The registry's key is the device's name in capitals, as it will be once Python has renamed PrivateUse1.
 const at::RegistererGraphImplRegistry kRegistered("INGOT", at::GraphImplRegistry(),
                                                   at::RegistererGraphImplRegistry::DefaultCreator<AcceleratorGraph>);
 

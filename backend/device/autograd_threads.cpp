@@ -19,7 +19,7 @@ constexpr std::chrono::seconds kLongestWait(10);  // a daemon thread's pass may 
 
 std::array<std::atomic<bool>, Device::kMaxCount> has_thread{};
 
-// A thread takes one pass after another, and Python has seen no part of these.
+// A device's thread runs passes in order, so these end after its earlier ones. They hold no Python objects to free.
 void run_empty_passes() {
   for (c10::DeviceIndex index = 0; index < Device::kMaxCount; ++index) {
     if (!has_thread.at(index)) continue;

@@ -9,7 +9,7 @@ namespace ingot {
 // Remembers the device if the caller is in a backward pass.
 void note_autograd_thread(c10::DeviceIndex index) noexcept;
 
-// Waits until the threads of those devices have let go of every finished pass. The caller must not hold the GIL.
+// Waits until the threads of those devices have released every finished pass. The caller must not hold the GIL.
 void settle_autograd_threads();
 
 }  // namespace ingot

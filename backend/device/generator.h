@@ -13,9 +13,9 @@ at::Generator new_generator(c10::DeviceIndex index);
 // Every op advances the offset alike, whatever its size. CUDA's offsets are multiples of 4, and callers count on it.
 inline constexpr uint64_t kOffsetStep = 4;
 
-// Takes the next op's random numbers from the generator, or from the current device's default one.
+// Reserves the next op's Philox subsequence in the generator, or in the current device's default one.
 RandomSource next_sequence(const std::optional<at::Generator>& generator);
-// Takes those of so many ops, and returns the first.
+// Reserves the Philox subsequences of `ops` ops, and returns the first.
 RandomSequence advance(const at::Generator& generator, uint64_t ops);
 
 }  // namespace ingot

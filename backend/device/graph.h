@@ -39,10 +39,10 @@ class TorchGraph {
   bool finished_ = false;
 };
 
-// Of the current stream. This never opens a device.
+// Whether a graph is capturing the current stream. This never opens a device.
 bool is_capturing();
 
-// While it lives, the current stream runs its work: for what an op measures once and keeps.
+// Switches to a stream that is not being captured, for one-off work whose result is cached, such as autotuning.
 class OutsideCapture {
  public:
   OutsideCapture();

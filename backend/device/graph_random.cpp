@@ -55,7 +55,7 @@ Span GraphRandom::take(const at::Generator& generator) {
   const std::lock_guard lock(mutex_);
   Track& track = track_of(*generator.unsafeGetGeneratorImpl());
   track.generator = generator;
-  // Not from the graph's pool, where earlier ops of the same replay may have had a temporary.
+  // Not from the graph's pool: this is written before the replay, whose temporaries would overwrite it there.
   if (track.position == track.pages.size() * kPageLength) {
     track.pages.emplace_back(device_.allocator().allocate(kPageLength * sizeof(RandomSequence)));
   }

@@ -16,18 +16,18 @@ namespace ingot {
 
 class GraphRandom {
  public:
-  // That of the graph which is capturing the device's current stream, or null. This never opens the device.
+  // The instance for the graph that is capturing the device's current stream, or null. This never opens the device.
   static std::shared_ptr<GraphRandom> capturing(c10::DeviceIndex index);
-  // Between these two, `capturing` finds it.
+  // Register and unregister a capture's instance, for `capturing` to find.
   static std::shared_ptr<GraphRandom> begin(const Graph& graph, Device& device);
   static void end(const Graph& graph);
 
   explicit GraphRandom(Device& device) : device_(device) {}
 
-  // Where the next op on this generator will find its sequence.
+  // Reserves the device memory from which the next op on this generator reads its seed and offset at each replay.
   Span take(const at::Generator& generator);
 
-  // A place among the graph's ops stands in for a generator's state, which is not known yet.
+  // A generator's state during a capture. Its seed and offset are known only at replay, so this counts captured ops.
   struct Mark {
     uint64_t track;
     uint64_t position;

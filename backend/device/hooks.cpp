@@ -24,7 +24,7 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   }
   c10::DeviceIndex maybeExchangeDevice(c10::DeviceIndex index) const override { return exchangeDevice(index); }
 
-  // Two devices can use the same address, so the current one has the first claim.
+  // Two devices can use the same address, so the current one is searched first.
   c10::Device getDeviceFromPtr(void* data) const override {
     for (int step = 0; step < Device::kMaxCount; ++step) {
       const auto index = static_cast<c10::DeviceIndex>((current_device_index() + step) % Device::kMaxCount);

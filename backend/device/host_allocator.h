@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-// Pinned memory, which copies to and from the device that was current at its allocation need not wait for.
+// Allocates memory that is pinned for the current device, so that copies to and from that device are asynchronous.
 c10::Allocator& host_allocator();
 
 bool is_pinned(const void* pointer);

@@ -1,4 +1,4 @@
-// What torch.ingot's functions for devices and events are built on.
+// Bindings for devices and events.
 #include <torch/csrc/Event.h>
 
 #include "backend/compat/dormancy.h"

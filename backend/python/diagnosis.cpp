@@ -1,4 +1,4 @@
-// What `ingot info` asks beyond a device's properties.
+// Bindings for the diagnostics of `ingot info`.
 #include <c10/core/DeviceGuard.h>
 
 #include "backend/device/context.h"

@@ -1,4 +1,4 @@
-// What torch.ingot.Graph is built on.
+// Bindings for torch.ingot.Graph.
 #include "backend/device/graph.h"
 
 #include "backend/python/bindings.h"

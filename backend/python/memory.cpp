@@ -1,4 +1,4 @@
-// What torch.ingot needs for its memory figures beyond torch.accelerator's.
+// Bindings for the memory statistics that torch.accelerator lacks.
 #include <ATen/core/CachingHostAllocator.h>
 
 #include "backend/device/allocator.h"

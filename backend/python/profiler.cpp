@@ -1,4 +1,4 @@
-// What torch_ingot/profiler is built on.
+// Bindings for torch.ingot.profiler.
 #include "runtime/profiler.h"
 
 #include <map>

@@ -42,7 +42,7 @@ class DeviceProperties:
     max_threads_per_threadgroup: int
     max_threadgroup_memory: int
     features: frozenset[str]
-    """Optional abilities, such as "float64"."""
+    """Optional features, such as "float64"."""
 
 
 def device_count() -> int:

@@ -23,8 +23,8 @@ def _tensors(tree: object, what: str) -> tuple[list[torch.Tensor], pytree.TreeSp
     return leaves, structure
 
 
-class _Passes:
-    """One callable's two graphs, and the tensors that they read and write."""
+class _GraphedCallable:
+    """One callable's forward and backward graphs, and their static inputs and outputs."""
 
     def __init__(self, function: Function, samples: Sequence[Any], allow_unused: bool) -> None:
         leaves, self.input_structure = _tensors(tuple(samples), "sample_args")
@@ -44,17 +44,19 @@ class _Passes:
         result = self.function(*pytree.tree_unflatten(self.inputs, self.input_structure))
         self.outputs, self.output_structure = _tensors(result, "a callable's result")
 
-    def make_slopes(self) -> None:
-        self.slopes = {i: torch.zeros_like(output) for i, output in enumerate(self.outputs) if output.requires_grad}
+    def make_grad_outputs(self) -> None:
+        self.grad_outputs = {
+            i: torch.zeros_like(output) for i, output in enumerate(self.outputs) if output.requires_grad
+        }
 
     def run_backward(self) -> None:
         leaves = self.inputs + self.parameters
         wanted = {i: leaf for i, leaf in enumerate(leaves) if leaf.requires_grad}
         self.gradients: list[torch.Tensor | None] = [None] * len(leaves)
-        if wanted and self.slopes:
-            outputs = [self.outputs[i] for i in self.slopes]
+        if wanted and self.grad_outputs:
+            outputs = [self.outputs[i] for i in self.grad_outputs]
             found = torch.autograd.grad(
-                outputs, list(wanted.values()), list(self.slopes.values()), allow_unused=self.allow_unused
+                outputs, list(wanted.values()), list(self.grad_outputs.values()), allow_unused=self.allow_unused
             )
             for i, gradient in zip(wanted, found, strict=True):
                 self.gradients[i] = gradient
@@ -78,35 +80,35 @@ class _Passes:
 
 class _Replay(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, passes: _Passes, *leaves: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        ctx.passes = passes
-        for fixed, given in zip(passes.inputs, leaves, strict=False):
-            fixed.copy_(given)
-        passes.forward.replay()
-        outputs = tuple(output.detach() for output in passes.outputs)
-        ctx.mark_non_differentiable(*(output for i, output in enumerate(outputs) if i not in passes.slopes))
+    def forward(ctx: Any, graphed: _GraphedCallable, *leaves: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        ctx.graphed = graphed
+        for static, given in zip(graphed.inputs, leaves, strict=False):
+            static.copy_(given)
+        graphed.forward.replay()
+        outputs = tuple(output.detach() for output in graphed.outputs)
+        ctx.mark_non_differentiable(*(output for i, output in enumerate(outputs) if i not in graphed.grad_outputs))
         return outputs
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, *slopes: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        passes: _Passes = ctx.passes
-        for i, fixed in passes.slopes.items():
-            fixed.copy_(slopes[i])
-        passes.backward.replay()
-        # Autograd copies a tensor that someone else holds before making it a `.grad`. It would take over a new alias,
-        # and the next replay would then overwrite what has been accumulated.
-        return None, *passes.gradients
+    def backward(ctx: Any, *grad_outputs: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        graphed: _GraphedCallable = ctx.graphed
+        for i, static in graphed.grad_outputs.items():
+            static.copy_(grad_outputs[i])
+        graphed.backward.replay()
+        # Not detached: autograd clones a gradient that has another owner before it becomes a `.grad`. It would adopt a
+        # fresh alias without copying, and the next replay would overwrite the accumulated gradient.
+        return None, *graphed.gradients
 
 
-def _install(passes: _Passes) -> Function:
-    module = passes.function
+def _install(graphed: _GraphedCallable) -> Function:
+    module = graphed.function
     if not isinstance(module, torch.nn.Module):
-        return passes
+        return graphed
     eager, training = module.forward, module.training
 
     def forward(*args: object, **kwargs: object) -> Any:
-        return passes(*args, **kwargs) if module.training == training else eager(*args, **kwargs)
+        return graphed(*args, **kwargs) if module.training == training else eager(*args, **kwargs)
 
     module.forward = forward
     return module
@@ -135,23 +137,25 @@ def make_graphed_callables(
     functions, samples = (callables, sample_args) if isinstance(callables, Sequence) else ([callables], [sample_args])
     if len(functions) != len(samples) or not all(isinstance(each, tuple | list) for each in samples):
         raise TypeError(f"{_NAME}: sample_args must have a tuple of tensors for each callable")
-    every = [_Passes(function, each, allow_unused_input) for function, each in zip(functions, samples, strict=True)]
+    all_graphed = [
+        _GraphedCallable(function, each, allow_unused_input) for function, each in zip(functions, samples, strict=True)
+    ]
 
-    for passes in every:
+    for graphed in all_graphed:
         for _ in range(num_warmup_iters):
-            passes.run_forward()
-            passes.make_slopes()
-            passes.run_backward()
+            graphed.run_forward()
+            graphed.make_grad_outputs()
+            graphed.run_backward()
 
     # Graphs can share a pool if they are captured in the order in which they run.
     pool = graph_pool_handle() if pool is None else pool
-    for passes in every:
-        with graph(passes.forward, pool):
-            passes.run_forward()
-    for passes in reversed(every):
-        passes.make_slopes()
-        with graph(passes.backward, pool):
-            passes.run_backward()
+    for graphed in all_graphed:
+        with graph(graphed.forward, pool):
+            graphed.run_forward()
+    for graphed in reversed(all_graphed):
+        graphed.make_grad_outputs()
+        with graph(graphed.backward, pool):
+            graphed.run_backward()
 
-    graphed = tuple(_install(passes) for passes in every)
-    return graphed if isinstance(callables, Sequence) else graphed[0]
+    results = tuple(_install(graphed) for graphed in all_graphed)
+    return results if isinstance(callables, Sequence) else results[0]

@@ -28,7 +28,7 @@ def load_extension() -> None:
             f"`pip install torch=={built_for.partition('+')[0]}`."
         )
     for library in FOLDER.glob(torch_ingot_platform.LIBRARY_PATTERN):
-        if torch_ingot_platform.is_cut_short(library):
+        if torch_ingot_platform.is_truncated(library):
             raise _damaged(f"{library.name} is cut short")
     try:
         importlib.import_module("torch_ingot._C")
@@ -41,7 +41,7 @@ def load_extension() -> None:
 
 
 def _binary_interface(version: str) -> tuple[str, bool]:
-    """PyTorch promises nothing between releases. One release's CPU, CUDA and ROCm builds agree, but its XPU one not."""
+    """PyTorch's C++ ABI changes with each release. Its CPU, CUDA and ROCm builds share one, and XPU has another."""
     release, _, flavour = version.partition("+")
     return release, "xpu" in flavour
 

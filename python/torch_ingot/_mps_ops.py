@@ -34,10 +34,12 @@ def mps_convolution_backward(
     stride: Sizes,
     dilation: Sizes,
     groups: int,
-    wanted: Sequence[bool],
+    output_mask: Sequence[bool],
 ) -> Gradients:
     return tuple(
-        aten.convolution_backward(grad, x, weight, [len(weight)], stride, padding, dilation, False, [0], groups, wanted)
+        aten.convolution_backward(
+            grad, x, weight, [len(weight)], stride, padding, dilation, False, [0], groups, output_mask
+        )
     )
 
 
@@ -56,19 +58,19 @@ def mps_convolution_transpose_backward(
     stride: Sizes,
     dilation: Sizes,
     groups: int,
-    wanted: Sequence[bool],
+    output_mask: Sequence[bool],
 ) -> Gradients:
     geometry = stride, padding, dilation, True, output_padding, groups
-    return tuple(aten.convolution_backward(grad, x, weight, None, *geometry, [*wanted, False])[:2])
+    return tuple(aten.convolution_backward(grad, x, weight, None, *geometry, [*output_mask, False])[:2])
 
 
-def linear_backward(x: Tensor, grad: Tensor, weight: Tensor, wanted: Sequence[bool]) -> Gradients:
+def linear_backward(x: Tensor, grad: Tensor, weight: Tensor, output_mask: Sequence[bool]) -> Gradients:
     count = math.prod(x.shape[:-1])
     rows = grad.reshape(count, len(weight))
     return (
-        grad @ weight.conj() if wanted[0] else None,
-        rows.t() @ x.reshape(count, x.shape[-1]).conj() if wanted[1] else None,
-        rows.sum(0) if wanted[2] else None,
+        grad @ weight.conj() if output_mask[0] else None,
+        rows.t() @ x.reshape(count, x.shape[-1]).conj() if output_mask[1] else None,
+        rows.sum(0) if output_mask[2] else None,
     )
 
 
@@ -111,7 +113,7 @@ def lstm_mps_backward(
     parameters: Sequence[Tensor],
     *options: Any,
 ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-    # A kernel runs below autograd, which has to be let back in.
+    # The dispatcher excludes the autograd keys inside a kernel, and the recomputation needs them.
     keys = torch._C.DispatchKey
     with (
         torch._C._SetExcludeDispatchKeyGuard(keys.AutogradFunctionality, False),
@@ -123,8 +125,8 @@ def lstm_mps_backward(
         leaves = [tensor.detach().requires_grad_() for tensor in (x, *state, *parameters)]
         results = aten.lstm.input(leaves[0], leaves[1:3], leaves[3:], *options)
         given = grad_output, grad_hidden, grad_cell
-        slopes = [torch.zeros_like(y) if slope is None else slope for y, slope in zip(results, given, strict=True)]
-        gradients = torch.autograd.grad(results, leaves, slopes)
+        grads = [torch.zeros_like(y) if grad is None else grad for y, grad in zip(results, given, strict=True)]
+        gradients = torch.autograd.grad(results, leaves, grads)
     return gradients[0], list(gradients[1:3]), list(gradients[3:])
 
 

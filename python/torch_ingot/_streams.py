@@ -21,7 +21,7 @@ def _require_ours(stream: object, function: str) -> None:
 class Event(torch.Event):
     """A point in a stream's work, to wait for or to time. One that has not been recorded counts as reached.
 
-    Events are cheap: one holds no object of the driver's, and a timed one borrows a timer from a pool.
+    Events are cheap: one owns no Vulkan object, and a timed one takes a timestamp query from a pool.
 
     Args:
         enable_timing: whether `elapsed_time` can be used.
@@ -57,7 +57,7 @@ class Event(torch.Event):
 class Stream(torch.Stream):
     """A sequence of work that can overlap with other streams'. `with stream:` makes it and its device current.
 
-    A device has 32 streams beside its default one, and hands them out in rotation. `priority` has no effect.
+    A device has 32 streams beside its default one, and hands them out round-robin. `priority` has no effect.
     """
 
     def __new__(cls, device: Device = None, priority: int = 0, **identity: int) -> "Stream":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch_ingot_platform
 
-# The temporary file of a write that was cut off has more after the suffix.
+# Also matches the temporary file of an interrupted write, whose name goes on after the suffix.
 _ENTRIES = "*.ingot-cache*"
 
 

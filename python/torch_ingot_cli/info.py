@@ -11,7 +11,7 @@ from torch_ingot_cli.survey import Survey, survey
 from torch_ingot_cli.versions import versions
 
 _SETTING_PREFIXES = ("INGOT_", "VK_")
-# The values of all others may be paths.
+# Only these variables' values are shown, as the others' may hold private paths.
 _SHOWN_SETTINGS = (
     "INGOT_COMPILE_LIMITS",
     "INGOT_DEBUG",

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
-# For importing PyTorch and starting the drivers, even from a slow disk.
+# Long enough to import PyTorch and start the drivers, even from a slow disk.
 STARTUP_SECONDS = 180
 _EXIT_SECONDS = 10
 _LOG_LINES = 12
@@ -40,7 +40,7 @@ class Child:
 
     def __init__(self, module: str, arguments: Sequence[str] = (), variables: Mapping[str, str] = {}) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        # Unlike `-m`, this lets no file in the current folder stand in for a module.
+        # Not `-m`, which puts the current folder on sys.path, where a file could shadow a module.
         start = f"import sys; sys.path[:] = filter(None, sys.path); import {module}; {module}.main(*sys.argv[1:])"
         self._process = subprocess.Popen(
             [sys.executable, "-c", start, *arguments],
@@ -81,7 +81,7 @@ class Child:
         raise self._lost("crashed", f"exit status {status}")
 
     def wait(self) -> int | None:
-        # A process that is stuck inside the kernel outlives even a kill.
+        # A process in uninterruptible sleep in a driver survives SIGKILL.
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._process.wait(_EXIT_SECONDS)
         return None
@@ -89,7 +89,7 @@ class Child:
     def _lost(self, kind: str, how: str) -> ChildLostError:
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
         lines = self._log.read().decode(errors="replace").splitlines()
-        # A line that was cut could hold part of a path, which would not be known for one.
+        # A truncated line could hold part of a path, which redaction would not recognize.
         lines = lines[1:] if self._log.tell() > _LOG_BYTES else lines
         lines = [line for line in lines if line.strip() and not line.startswith("Extension modules:")]
         return ChildLostError(kind, "\n".join([how, *lines[-_LOG_LINES:]]))

@@ -78,7 +78,7 @@ def _why_no_gpu() -> list[str]:
 
 def survey() -> Survey:
     found = Survey()
-    # With an empty cache, the trial kernel tries the compiler too.
+    # An empty cache makes the test kernel exercise the compiler too.
     with tempfile.TemporaryDirectory() as empty:
         variables = {"INGOT_CACHE_DIR": empty, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0", "INGOT_REDIRECT_MPS": "0"}
         with Child("torch_ingot_cli.probe", variables=variables) as child:

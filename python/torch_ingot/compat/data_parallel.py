@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch._utils import _get_device_index, _handle_complex
 
 from torch_ingot import _device
 from torch_ingot.compat.patching import add, around
@@ -60,12 +59,14 @@ def follow_the_module(module: ModuleType) -> None:
     add(module.DataParallel, "_apply", apply)
 
 
-def _move(tensor: Tensor, index: int) -> Tensor:
-    """PyTorch's callers pass complex tensors on as real ones, and -1 for the CPU."""
-    return _handle_complex(tensor).to(torch.device("cpu") if index < 0 else torch.device("ingot", index))
-
-
 def copy_between_devices(comm: ModuleType) -> None:
+    index_of, complex_as_real = comm._get_device_index, comm._handle_complex
+
+    def move(tensor: Tensor, index: int) -> Tensor:
+        """PyTorch's callers expect complex tensors back as real ones, and name the CPU -1."""
+        moved: Tensor = complex_as_real(tensor).to("cpu" if index < 0 else torch.device("ingot", index))
+        return moved
+
     @around(comm, "scatter")
     def scatter(
         original: Any, tensor: Tensor, devices: Any = None, chunk_sizes: Any = None, dim: int = 0, *args: Any, **kw: Any
@@ -74,20 +75,20 @@ def copy_between_devices(comm: ModuleType) -> None:
         if devices is None or not (_is_ours(tensor) or tensor.is_cpu):
             return original(tensor, devices, chunk_sizes, dim, *args, **kw)
         chunks = tensor.chunk(len(devices), dim) if chunk_sizes is None else tensor.split(list(chunk_sizes), dim)
-        return tuple(_move(chunk, _get_device_index(device)) for chunk, device in zip(chunks, devices, strict=False))
+        return tuple(move(chunk, index_of(device)) for chunk, device in zip(chunks, devices, strict=False))
 
     @around(comm, "gather")
     def gather(original: Any, tensors: Sequence[Tensor], dim: int = 0, destination: Any = None, **kwargs: Any) -> Any:
         if kwargs or not any(map(_is_ours, tensors)):
             return original(tensors, dim, destination, **kwargs)
-        index = _device.current_device() if destination is None else _get_device_index(destination, allow_cpu=True)
-        return torch.cat([_move(tensor, index) for tensor in tensors], dim % tensors[0].dim())
+        index = _device.current_device() if destination is None else index_of(destination, allow_cpu=True)
+        return torch.cat([move(tensor, index) for tensor in tensors], dim % tensors[0].dim())
 
     @around(comm, "broadcast_coalesced")
     def broadcast(original: Any, tensors: Sequence[Tensor], devices: Any, *args: Any, **kwargs: Any) -> Any:
         if not any(map(_is_ours, tensors)):
             return original(tensors, devices, *args, **kwargs)
-        return [[_move(tensor, _get_device_index(device)) for tensor in tensors] for device in devices]
+        return [[move(tensor, index_of(device)) for tensor in tensors] for device in devices]
 
     @around(comm, "reduce_add")
     def reduce_add(original: Any, inputs: Sequence[Tensor], destination: Any = None) -> Any:

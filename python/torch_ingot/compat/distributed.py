@@ -16,8 +16,8 @@ def use_gloo(c10d: ModuleType) -> None:
     set_item(capabilities, gloo, [*capabilities[gloo], "ingot"])
 
     @around(c10d.BackendConfig, "__init__")
-    def configure(original: Any, self: Any, backend: str) -> None:
-        original(self, backend)
+    def configure(original: Any, self: Any, backend: str, *args: Any, **kwargs: Any) -> None:
+        original(self, backend, *args, **kwargs)
         if backend == "undefined" and self.device_backend_map in ({"cpu": gloo}, {"ingot": gloo}):
             self.device_backend_map = {"cpu": gloo, "ingot": gloo}
 

@@ -1,4 +1,4 @@
-"""Shapes and strides for fake tensors, which tracing needs, where PyTorch lacks them or expects others than ours."""
+"""Fake-tensor kernels, where PyTorch has none or predicts other strides than Ingot's ops give."""
 
 import functools
 from collections.abc import Callable
@@ -21,12 +21,14 @@ def _attention_gradients(
     return torch.empty_like(query), torch.empty_like(key), torch.empty_like(value), None
 
 
-def _as_convolved(result: torch.Tensor | None, image: torch.Tensor, weight: torch.Tensor) -> torch.Tensor | None:
+def _with_convolution_layout(
+    result: torch.Tensor | None, image: torch.Tensor, weight: torch.Tensor
+) -> torch.Tensor | None:
     """Lays a result out as `result_options` in backend/ops/conv/convolution.cpp does."""
     if result is None or result.dim() == 1:
         return result
     if result.dim() == 3:
-        planar = _as_convolved(result.unsqueeze(2), image.contiguous().unsqueeze(2), weight.unsqueeze(2))
+        planar = _with_convolution_layout(result.unsqueeze(2), image.contiguous().unsqueeze(2), weight.unsqueeze(2))
         return planar if planar is None else planar.squeeze(2)
     layout = torch._prims_common.suggest_memory_format(image)
     if layout == torch.contiguous_format:
@@ -34,14 +36,16 @@ def _as_convolved(result: torch.Tensor | None, image: torch.Tensor, weight: torc
     return torch.empty_like(result, memory_format=torch.contiguous_format if image.dtype == torch.float64 else layout)
 
 
-def _convolution(pytorchs: Callable[..., Any], mode: Any, op: Any, *args: Any, **kwargs: Any) -> Any:
-    results = pytorchs(mode, op, *args, **kwargs)
+def _convolution(original: Callable[..., Any], mode: Any, op: Any, *args: Any, **kwargs: Any) -> Any:
+    results = original(mode, op, *args, **kwargs)
     is_backward = op is aten.convolution_backward.default
     image, weight = args[1:3] if is_backward else args[:2]
     if image.device.type != "ingot":
         return results
     with mode:
-        laid_out = [_as_convolved(result, image, weight) for result in (results if is_backward else [results])]
+        laid_out = [
+            _with_convolution_layout(result, image, weight) for result in (results if is_backward else [results])
+        ]
     return tuple(laid_out) if is_backward else laid_out[0]
 
 

@@ -92,7 +92,7 @@ def _write_capture(folder: Path, recording: _C.Profile) -> None:
         "commands": [{key: command[key] for key in _COMMAND_FIELDS if key in command} for command in commands],
         "dropped_commands": dropped,
     }
-    # A device's features are a set.
+    # JSON has no form for the set of a device's features.
     _write_file(folder, Path("manifest.json"), json.dumps(manifest, indent=1, default=sorted).encode())
 
 

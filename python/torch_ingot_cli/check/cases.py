@@ -1,4 +1,4 @@
-"""The cases of the self-test. They go for what drivers and GPUs differ in, and sizes are odd to reach tiles' edges."""
+"""The cases of the self-test. They target what differs between GPUs, with odd sizes to reach partial tiles."""
 
 import math
 from functools import partial

@@ -29,7 +29,7 @@ def _start_worker(device: int, patterns: Sequence[str], done: int) -> Child:
 
 
 def _run_case(worker: Child, name: str, timeout: float) -> str:
-    # The name goes first, in case the whole machine stops.
+    # Print the name before the case runs, in case it hangs the machine.
     print(f"{name:<26}", end="", flush=True)
     start = time.monotonic()
     try:
@@ -61,7 +61,7 @@ def _run_cases(parser: argparse.ArgumentParser, options: argparse.Namespace) -> 
                 if outcomes[-1] not in (*_GOOD, "wrong"):
                     break
             else:
-                # The driver saves its pipelines at the exit.
+                # The pipeline cache is saved when the worker exits.
                 with contextlib.suppress(ChildLostError):
                     worker.receive(options.timeout)
         if len(outcomes) == len(names):

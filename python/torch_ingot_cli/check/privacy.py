@@ -1,4 +1,4 @@
-"""Takes out of an error's text what could tell who or where the user is."""
+"""Redacts from an error's text the paths and names that could identify the user."""
 
 import contextlib
 import getpass
@@ -19,7 +19,7 @@ _PUBLIC_TAIL = re.compile(
 
 
 def _folders() -> list[str]:
-    """Those that are known, as their names may have spaces, at which a path seems to end. The longest is first."""
+    """Known folders, longest first. They are matched literally, as the pattern for paths stops at a space."""
     folders = [sys.prefix, tempfile.gettempdir(), str(cache.folder() or ""), *sys.path]
     with contextlib.suppress(RuntimeError, OSError):
         folders += [str(Path.home()), str(Path.cwd())]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 Results = Mapping[str, Tensor]
 
-# About ten roundings of the largest element. Floats get more, as sums of thousands of terms are made in them.
+# About ten ulps of the largest element. Float32 gets more, as it accumulates sums of thousands of terms.
 _TOLERANCES = {torch.float64: 1e-11, torch.float32: 2e-5, torch.float16: 5e-3, torch.bfloat16: 4e-2}
 
 
