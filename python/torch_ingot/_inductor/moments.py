@@ -12,7 +12,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import sympy
 import torch
@@ -24,7 +24,7 @@ from torch_ingot._inductor.printer import compute_dtype
 
 aten = torch.ops.aten
 
-NORM_REDUCTION = "xor_sum"
+NORM_REDUCTION: Final = "xor_sum"
 
 
 def _lowering(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -143,8 +143,9 @@ def _replace_normalizers(variance: Node, moments: Node) -> None:
 
 def keep_eager(node: Node) -> None:
     """Inductor has no lowering for the ops that compat/compile.py keeps whole, and refuses to fall back on them."""
-    if node.target in (aten.std.correction, aten.std_mean.correction, aten.linalg_vector_norm.default):
-        node.target, node.args = _eager, (node.target, *node.args)
+    op: Any = node.target
+    if op in (aten.std.correction, aten.std_mean.correction, aten.linalg_vector_norm.default):
+        node.target, node.args = _eager, (op, *node.args)
 
 
 def rewrite(node: Node) -> bool:

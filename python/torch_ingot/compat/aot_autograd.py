@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 from torch_ingot import _random
 from torch_ingot.compat.patching import around, replace, set_item
 
-DispatchKey = torch._C.DispatchKey
+DispatchKey: Any = torch._C.DispatchKey
 
 
 def _is_ours(value: object) -> bool:
