@@ -42,6 +42,7 @@ kernel void attention_decode(device T* out, device float* logsumexp, device floa
   constexpr uint kKeysPerPass = Threads / LanesPerKey;
   constexpr uint kPartial = partial_softmax_floats(HeadDim);
   threadgroup float shared[Rows][kSimdgroups * kPartial];
+  static_assert(sizeof(shared) == decode_threadgroup_bytes(HeadDim, Rows, kSimdgroups));
 
   const uint batch = group.z / p.key_heads, key_head = group.z % p.key_heads;
   const uint group_size = p.heads / p.key_heads;

@@ -52,4 +52,9 @@ constexpr uint32_t partial_softmax_floats(uint32_t width) {
   return width + 2;
 }
 
+// The decoding kernel merges one of those for each of its queries and simdgroups.
+constexpr uint32_t decode_threadgroup_bytes(uint32_t head_dim, uint32_t rows, uint32_t simdgroups) {
+  return 4 * rows * simdgroups * partial_softmax_floats(head_dim);
+}
+
 }  // namespace ingot

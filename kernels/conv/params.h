@@ -24,7 +24,7 @@ struct WindowAxis {
   Index origin;
 };
 
-// In elements. Filters have them too, with a filter for an image.
+// In elements. For weights, `image` is the stride between filters.
 template <typename Index>
 struct ImageStrides {
   Index image;

@@ -12,7 +12,7 @@ from oracle import DEVICE, INF, NAN, assert_matches_cpu, layouts, name_of, sampl
 
 FLOAT_TOLERANCE = 5e-6
 # On tensor cores, weights and their gradients are rounded to the dtype before they are summed.
-TOLERANCES = {torch.float32: FLOAT_TOLERANCE, torch.float16: 4e-3, torch.bfloat16: 4e-2}
+TOLERANCES = {torch.float32: FLOAT_TOLERANCE, torch.float16: 2.5e-3, torch.bfloat16: 2e-2}
 each_dtype = pytest.mark.parametrize("dtype", TOLERANCES, ids=name_of)
 
 
@@ -170,6 +170,16 @@ def test_decoding(dtype):
     check(
         *operands(1, 1700, dtype=dtype, grad=False), torch.arange(1700) >= torch.tensor([1200, 1700]).view(2, 1, 1, 1)
     )
+
+
+def test_decoding_fits_small_threadgroups(run_python):
+    script = """
+        import torch, torch.nn.functional as F
+
+        query, key = torch.zeros(1, 4, 1, 256, device="ingot"), torch.ones(1, 1, 9, 256, device="ingot")
+        print(F.scaled_dot_product_attention(query, key, key, enable_gqa=True).mean().item())
+    """
+    assert run_python(script, INGOT_DEBUG="gpu-matmul,no-large-groups") == "1.0"
 
 
 def test_layouts():

@@ -137,9 +137,11 @@ void decode(const Inputs& in, const Tensor& out, const Tensor& logsumexp) {
   const int64_t packs = in.head_dim / pack_of(out);
   const int64_t lanes_per_key = std::min(packs, simd_width());
   const int64_t unroll = std::max<int64_t>(profile.loads_in_flight * lanes_per_key / packs, 1);
-  const int64_t group_threads =
-      std::min<int64_t>((grouped ? profile.grouped_simdgroups : profile.simdgroups) * simd_width(),
-                        current_properties().max_threads_per_threadgroup);
+  const DeviceProperties& device = current_properties();
+  int64_t simdgroups = std::min(grouped ? profile.grouped_simdgroups : profile.simdgroups,
+                                device.max_threads_per_threadgroup / simd_width());
+  while (decode_threadgroup_bytes(in.head_dim, rows, simdgroups) > device.target.threadgroup_bytes) simdgroups /= 2;
+  const int64_t group_threads = simdgroups * simd_width();
 
   const int64_t row_groups = ceil_div(queries_per_key_head, rows);
   const int64_t key_heads = int64_t{p.batch} * p.key_heads;

@@ -138,7 +138,7 @@ void Convolution::forward(const Tensor& y, const Tensor& x, const Tensor& w, con
 void Convolution::transpose(const Tensor& x, const Tensor& y, const Tensor& w, const Tensor& bias) const {
   const Correlation all = whole(*this, y, w);
   const ConvolutionMethod& method = choose_method(all, x);
-  // Within a plane, a phase's elements lie apart. With the channels last they are whole rows.
+  // In NCHW a phase's stores would be strided, so the result is staged in NHWC, where they are whole packs.
   const bool staged =
       &method == &kTiledConvolution && c10::multiply_integers(stride) > 1 && !x.movedim(1, -1).is_contiguous();
   const Tensor out = staged ? at::empty(x.movedim(1, -1).sizes(), x.options()).movedim(-1, 1) : x;

@@ -56,7 +56,7 @@ void with_params(const Correlation& part, const Tensor& source, const Packing& p
   });
 }
 
-// The first `leading` axes of the filters, as the padded rows of a contiguous tensor with their other axes before.
+// A contiguous layout of the filters, in which their first `leading` axes are innermost and padded to `row_length`.
 struct FilterRows {
   at::DimVector strides;
   int64_t size;

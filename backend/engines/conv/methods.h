@@ -18,7 +18,8 @@ struct WindowSteps {
   int64_t stride, dilation, origin;
 };
 
-// A result, or a strided part of one. For the weight gradient, `out` is read and `filters` is written.
+// A cross-correlation into a result, or into one phase of it. For the weight gradient, `out` is read and `filters` is
+// written.
 struct Correlation {
   Tensor out;
   Tensor filters;
@@ -29,12 +30,12 @@ struct Correlation {
   int64_t channels() const { return filters.size(2); }
   int64_t taps() const { return c10::multiply_integers(filters.sizes().slice(3)); }
   int64_t pixels() const { return out.numel() / out.size(1); }
-  // Kernels take one axis as two.
+  // A 1-d convolution runs as a 2-d one, which saves compiling kernels.
   int rank() const { return std::max(static_cast<int>(axes.size()), 2); }
 
   // Of a kernel without tiles, which loads an operand or two for each multiply-add.
   double untiled_flops() const;
-  // Of all counts and coordinates, but not of offsets.
+  // A bound on the kernels' counts and coordinates. Offsets in memory may be larger.
   int64_t largest_index(const Tensor& source) const;
 };
 
@@ -44,7 +45,7 @@ struct ConvolutionMethod {
   void (*weight_gradient)(const Correlation& whole, const Tensor& source);
 };
 
-// Only the last takes 64-bit indices and integers. The first writes a strided part only if its channels are last.
+// Only depthwise takes 64-bit indices and integers. Tiled writes a strided part only if its channels are last.
 extern const ConvolutionMethod kTiledConvolution;
 extern const ConvolutionMethod kDirectConvolution;
 extern const ConvolutionMethod kDepthwiseConvolution;

@@ -15,7 +15,7 @@ namespace {
 const KernelTemplate kConvolve("conv/tiled.metal", "convolve_tiled");
 const KernelTemplate kWeightGradient("conv/tiled.metal", "weight_gradient_tiled");
 
-// Half of the widest access to 16-bit floats, which suits 14 x 14 planes and the three channels of a picture.
+// Packs of 4 in place of 8 divide a 14 x 14 plane, and pad the three channels of an RGB image less.
 constexpr int64_t kNarrowWidth = 4;
 
 int64_t round_up(int64_t count, int64_t unit) {
