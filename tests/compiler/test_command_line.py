@@ -121,3 +121,24 @@ def test_source_compiles_the_same_however_it_was_saved(save, tmp_path):
     (folder / "main file.metal").write_bytes(save('#include "the scale.h"\nstatic_assert(JOINED);\n'))
     result = ingotc.run(folder / "main file.metal", "-k", "scale_int", "--emit", "spirv", "-o", "-")
     assert result.stdout == ingotc.spirv(SCALE, "-k", "scale_int"), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("bug", "workaround"),
+    [
+        ("unmasked-loads", "guard_loads"),
+        ("wide-subgroup-barriers", "fence_simdgroup_barriers"),
+        ("early-workgroup-exit", "await_threadgroup"),
+        ("clobbered-loop-values", "preserve_loop_values"),
+        ("loop-limit", "detect_loop_limit"),
+        ("zero-division-folding", "prevent_division_folding"),
+        ("dropped-half-rounding", "preserve_half_rounding"),
+    ],
+)
+def test_each_driver_bug_turns_on_one_pass(bug, workaround):
+    def passes(target):
+        source = "kernel void f() { threadgroup_barrier(metal::mem_flags::mem_none); }"
+        trace = ingotc.run("-", "-k", "f", "--trace", "--target", target, source=source).stderr.decode()
+        return {line.removeprefix("; after ") for line in trace.splitlines() if line.startswith("; after ")}
+
+    assert passes(f"simd=32,{bug}") - passes("simd=32") == {workaround}

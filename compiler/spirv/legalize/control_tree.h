@@ -1,6 +1,6 @@
 // Recovers nested statements from a reducible control-flow graph, without copying any block.
 //
-// A block with one predecessor nests in the branch that leads to it. A block where paths meet, or that follows a loop,
+// A block with one predecessor nests in the branch that leads to it. A block where paths join, or that follows a loop,
 // comes after a Scope around everything that jumps to it, which is the earliest point where threads can reconverge.
 #pragma once
 

@@ -105,14 +105,14 @@ inline double quotient(double a, double b) {
   return a / b;
 }
 
-// A number with about twice the precision of T: the unevaluated sum of a head and a much smaller tail.
+// A double-word number, with about twice the precision of T: the unevaluated sum of a head and a much smaller tail.
 template <class T>
 struct wide {
   T head;
   T tail;
 };
 
-// Exact, provided that `large` is zero or the larger in magnitude.
+// Fast2Sum. Exact, provided that `large` is zero or the larger in magnitude.
 template <class T>
 wide<T> ordered_sum(T large, T small) {
   const T sum = large + small;
@@ -130,7 +130,7 @@ template <class T>
 wide<T> exact_product(T a, T b) {
   const T product = a * b;
   if (INGOT_HAS(fma)) return {product, __builtin_elementwise_fma(a, b, -product)};
-  // Halves of the significands multiply without rounding.
+  // Dekker's product: halves of the significands multiply without rounding.
   constexpr bits_t<T> upper = ~bits_t<T>(0) << (layout<T>::digits + 1) / 2;
   const T a_high = as_type<T>(to_bits(a) & upper), a_low = a - a_high;
   const T b_high = as_type<T>(to_bits(b) & upper), b_low = b - b_high;

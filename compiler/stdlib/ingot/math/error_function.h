@@ -26,7 +26,7 @@ T erfc(T x) {
   const T a = abs(limit(x, constants<T>::erfc_limit));
   const wide<T> square = exact_product(a, a);
   const wide<T> power = exact_sum(erfc_polynomial(quotient(a, a + 2) - T(0.5f)), -square.head);
-  // The divisor's rounding error is made good in the exponent.
+  // The divisor's rounding error is compensated in the exponent.
   const wide<T> divisor = exact_sum(T(1), 2 * a);
   const T correction = power.tail - square.tail - divisor.tail * rough_reciprocal(divisor.head);
   const T positive = exp(wide<T>{power.head, correction}) / divisor.head;

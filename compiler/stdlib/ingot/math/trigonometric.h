@@ -62,7 +62,7 @@ angle<T> reduce_large(T a) {
   return {int(high >> 62) + (fraction < 0), quarter_turns_to_radians(turns)};
 }
 
-// For a that is not negative. Below the limit, multiples of three parts of pi/2 are subtracted without rounding.
+// Argument reduction, for a that is not negative. Below the limit it is Cody and Waite's, with pi/2 in three parts.
 template <class T>
 angle<T> reduce(T a) {
   using C = constants<T>;
@@ -79,7 +79,7 @@ angle<T> reduce_half_turns(T a) {
   const T within_turn = a - 2 * __builtin_elementwise_floor(a * T(0.5f));
   const rounded<T> n = round_product(within_turn, T(2));
   const wide<T> rest = quarter_turns_to_radians(wide<T>{2 * within_turn - n.value, 0});
-  // Near the denormals the tail is noise.
+  // Near the denormals the tail has underflowed, and is dropped.
   return {n.integer, {rest.head, abs(rest.head) < T(0x1p-60f) ? T(0) : rest.tail}};
 }
 
