@@ -212,6 +212,27 @@ def test_compiled_double_arithmetic(fallbacks):
     assert fallbacks()
 
 
+def test_compiled_factories():
+    def function(x):
+        return x + torch.logspace(0, 1, 3, device=x.device), torch.tril_indices(3, 4, device=x.device) + 1
+
+    x = torch.ones(3)
+    torch.testing.assert_close(torch.compile(function)(x.to(DEVICE)), function(x), check_device=False)
+
+
+@pytest.mark.usefixtures("fallbacks")
+def test_compiled_mutation_of_doubles():
+    def function(x):
+        x[:, 1].add_(0.1)
+        return x.t().reshape(-1), x.t().contiguous()
+
+    def run(device):
+        x = (torch.arange(16, dtype=torch.float64).view(4, 4) / 7).to(device)
+        return (torch.compile(function) if device == DEVICE else function)(x), x
+
+    assert_like_the_cpu(run, rtol=0, atol=0)
+
+
 def assert_writes_the_cpus_text(source, dtype, prompt, length):
     transformers = pytest.importorskip("transformers")
     pytest.importorskip("accelerate")

@@ -18,7 +18,7 @@ from torch_ingot._inductor import host_scalars, moments, negative_indices, scatt
 from torch_ingot._inductor.interface import Interface
 from torch_ingot._inductor.printer import is_computable
 from torch_ingot._inductor.target import Target
-from torch_ingot.compat import aot_autograd, compile, fake_tensors
+from torch_ingot.compat import aot_autograd, compile, fake_tensors, float64
 
 aten = torch.ops.aten
 
@@ -64,7 +64,7 @@ def _stays_native(node: Node, target: torch._ops.OpOverload) -> bool:
 
 @functools.cache
 def _generator_digest() -> str:
-    patches = [Path(str(module.__file__)) for module in (aot_autograd, compile, fake_tensors)]
+    patches = [Path(str(module.__file__)) for module in (aot_autograd, compile, fake_tensors, float64)]
     sources = [*patches, *sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 

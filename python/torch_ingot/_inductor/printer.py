@@ -10,7 +10,7 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 
 # Float8 and its like, which kernels only move and reinterpret.
 OPAQUE_DTYPES = {getattr(torch, name) for name in dir(torch) if name.startswith(("float8_", "float4_"))}
-# `Real` is double, or float on a device without it, where only Python's scalars have that dtype.
+# `Real` is double. On a device without it, Python's scalars are computed in float, and only copies keep double.
 METAL_TYPES = {
     torch.bool: "bool",
     torch.int8: "char",

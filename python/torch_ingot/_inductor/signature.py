@@ -33,12 +33,19 @@ def is_on_host(buffer: str) -> bool:
     return get_device_type(V.graph.get_buffer(buffer).get_device()) == "cpu"
 
 
+def _is_double_buffer(description: Any) -> bool:
+    is_double = not isinstance(description, SizeArg) and description.dtype == torch.float64
+    return is_double and not is_on_host(description.buffer)
+
+
 class Signature:
     def __init__(self, args: Any, packed: Collection[str], target: Target) -> None:
         """`packed` names the pointers that the kernel reads or writes in packs."""
         self._packed = packed
-        self._real_kind = "d" if target.has_double else "f"
         _, arguments, descriptions, _ = args.python_argdefs()
+        # Any device can run the copies of doubles that Inductor adds by itself.
+        self.has_double = target.has_double or any(map(_is_double_buffer, descriptions))
+        self._real_kind = "d" if self.has_double else "f"
         self.parameters = list(map(self._parameter, descriptions, arguments))
         self.kinds = "".join(parameter.kind for parameter in self.parameters)
         self.in_struct = len(self.parameters) > _MAX_BUFFERS
@@ -52,8 +59,6 @@ class Signature:
         element, is_double = METAL_TYPES[description.dtype], description.dtype == torch.float64
         if is_on_host(description.buffer):
             return Parameter(name, element, self._real_kind if is_double else "h", argument)
-        if is_double and self._real_kind == "f":
-            raise NotImplementedError("torch.compile: this ingot device does not support float64")
         pointer, kind = (f"device const {element}*", "r") if name.startswith("in_ptr") else (f"device {element}*", "w")
         return Parameter(name, pointer, kind.upper() if name in self._packed else kind, argument)
 

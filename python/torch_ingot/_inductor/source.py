@@ -142,7 +142,7 @@ class Source:
             # In quotes, these would make the cached kernel depend on the working directory.
             *(f"#include <{file}>" for file in headers),
             "namespace inductor {",
-            f"using Real = {'double' if kernel.target.has_double else 'float'};",
+            f"using Real = {'double' if self.signature.has_double else 'float'};",
             f"constexpr int kTeam = {plan.team_size}, kWidth = {plan.width};",
             "}",
             "using namespace inductor;",

@@ -258,6 +258,14 @@ PATCHES = (
         when=When.INDUCTOR_LOADED,
     ),
     Patch(
+        apply=float64.keep_factories_whole,
+        modules=("torch._inductor.lowering",),
+        target="the decompositions of logspace and tril_indices",
+        reason="they compute in float64, whatever the result's dtype",
+        test="drivers/only_float.py::test_compiled_factories",
+        when=When.INDUCTOR_LOADED,
+    ),
+    Patch(
         apply=compile.ignore_unread_inputs,
         modules=("torch._inductor.memory",),
         target="get_freeable_input_buf",
