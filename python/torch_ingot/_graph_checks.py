@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import torch
+from torch._compile import _disable_dynamo
 from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from torch_ingot import _C
@@ -72,8 +73,8 @@ class _Snapshot:
         for table, contents in self._tables:
             table.clear()
             table.update(contents)
-        for tensor, contents in self._host_tensors:
-            tensor.detach().copy_(contents)
+        for tensor, values in self._host_tensors:
+            tensor.detach().copy_(values)
         for name in self._attributes():
             delattr(self._optimizer, name)
         vars(self._optimizer).update(self._counters)
@@ -116,7 +117,7 @@ class OptimizerChecks:
         hooks.callback(self._undo_unfinished_steps)
         self.end_capture = weakref.finalize(graph, hooks.close)
 
-    @torch._disable_dynamo  # type: ignore[untyped-decorator]
+    @_disable_dynamo
     def _before_step(self, optimizer: Optimizer, *_: object) -> None:
         # A step may run on any thread, such as autograd's, but not on one that makes another graph.
         if not _C.is_capturing() or threading.get_ident() in _capturing_threads - {self._thread}:
@@ -129,7 +130,7 @@ class OptimizerChecks:
             )
         self._snapshots.setdefault(id(optimizer), _Snapshot(optimizer))
 
-    @torch._disable_dynamo  # type: ignore[untyped-decorator]
+    @_disable_dynamo
     def _after_step(self, optimizer: Optimizer, *_: object) -> None:
         snapshot = self._snapshots.pop(id(optimizer), None)
         if snapshot is None:
