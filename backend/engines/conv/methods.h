@@ -88,7 +88,7 @@ class WindowAxes {
   WindowAxes(const Correlation& part, const Tensor& source) : rank_(part.rank()) {
     axes_.fill({.outputs = make_divider<Index>(1), .taps = make_divider<Index>(1), .size = 1});
     for (int64_t axis = 0; axis < std::ssize(part.axes); ++axis) {
-      const WindowSteps& steps = part.axes.rbegin()[axis];
+      const WindowSteps steps = part.axes.rbegin()[axis];
       axes_[axis] = {.outputs = make_divider<Index>(part.out.size(-1 - axis)),
                      .taps = make_divider<Index>(part.filters.size(-1 - axis)),
                      .size = static_cast<Index>(source.size(-1 - axis)),
