@@ -42,7 +42,9 @@ def test_checkpointing_replays_the_draws(block, backend):
 
     x = sample(1, 2, 8, 8).to(DEVICE).requires_grad_()
     with torch._inductor.config.patch(fallback_random=block is samplers):
-        got = results_of(torch.compile(function, fullgraph=True, backend=backend), x)
+        compiled = torch.compile(function, fullgraph=True, backend=backend)
+        results_of(compiled, x)  # tracing really runs a sampler that has no meta kernel
+        got = results_of(compiled, x)
     torch.testing.assert_close(got, results_of(lambda x: block(x).sin(), x), rtol=1e-4, atol=1e-4)
 
 

@@ -58,7 +58,7 @@ def _run_with_state(pytorchs: Callable[..., Any], padded: torch.Tensor, op: Any,
 def replay_random_ops(module: ModuleType) -> None:
     @around(module, "get_device")
     def trace_as_on_the_cpu(original: Any, args: Any, kwargs: Any) -> Any:
-        return "cpu" if (device := original(args, kwargs)) == "ingot" else device
+        return original(args, kwargs) if _our_device(args, kwargs) is None else "cpu"
 
     for op, kernel in (module.run_and_save_rng_state, _run_and_save), (module.run_with_rng_state, _run_with_state):
         pytorchs = op.py_kernels[DispatchKey.BackendSelect]
