@@ -1,6 +1,6 @@
 // The accumulators of variances and 2-norms, for reductions, normalization layers and torch.compile's kernels.
 //
-// Each holds its numbers as multiples of `unit`, a power of two near the largest element so far. That changes no
+// Each holds its numbers as multiples of `unit`, a power of two that follows the largest element. That changes no
 // rounding, and no square overflows or underflows. All zeros is the accumulator of no elements.
 #pragma once
 
@@ -54,7 +54,8 @@ Moments<T, Real> rescaled(Moments<T, Real> a, Real larger_unit) {
 template <typename T, typename Real>
 Moments<T, Real> welford_merge(Moments<T, Real> a, Moments<T, Real> b) {
   const Real count = a.count + b.count;
-  const Real share = a.count == 0 ? Real(1) : fast_divide(b.count, count);
+  // The clamp makes the approximate quotient exactly 1 where `a` is empty, without a branch.
+  const Real share = fmin(fmax(fast_divide(b.count, count), a.count == 0 ? Real(1) : Real(0)), Real(1));
   const T delta = b.mean - a.mean;
   return {a.mean + delta * share, a.squares + b.squares + inner_product(delta * (a.count * share), delta), count,
           a.unit};
@@ -72,28 +73,62 @@ Moments<T, Real> operator+(Moments<T, Real> a, Moments<T, Real> b) {
   return welford_merge(rescaled(a, unit), rescaled(b, unit));
 }
 
-// These two add values.v[0] to values.v[N - 1], and rescale once for all of them.
+// Of the distances of values.v[0] to values.v[N - 1] from `center`, in units.
+template <typename T>
+struct ShiftedSums {
+  T sum;
+  real_t<T> squares;
+
+  // Whether the unit will do. Below this, not even 2^64 such sums overflow.
+  bool fits() const { return squares < power_of_two<real_t<T>>(40); }
+};
+
+template <int N, typename T, typename Values>
+ShiftedSums<T> shifted_sums(Values values, T center, real_t<T> unit) {
+  ShiftedSums<T> sums{};
+#pragma unroll
+  for (int k = 0; k < N; ++k) {
+    const T distance = cast<T>(values.v[k]) * inverse_unit(unit) - center;
+    sums.sum += distance;
+    if constexpr (kIsComplex<T>) {
+      sums.squares += inner_product(distance, distance);
+    } else {
+      sums.squares += distance * distance;  // as one expression, it becomes a fused multiply-add
+    }
+  }
+  return sums;
+}
+
+// These two add values.v[0] to values.v[N - 1]. Several are first tried in the present unit, which seldom has to grow.
+// One is added without a branch, which in a generated kernel would keep the next element's load waiting.
 template <int N, typename Real, typename Values>
 SumOfSquares<Real> add_elements(SumOfSquares<Real> total, Values values) {
   using T = select_t<kIsComplex<decltype(widen(values.v[0]))>, complex<Real>, Real>;
-  total = rescaled(total, fmax(total.unit, unit_for_all<T, N>(values)));
-#pragma unroll
-  for (int k = 0; k < N; ++k) {
-    const T scaled = cast<T>(values.v[k]) * inverse_unit(total.unit);
-    total.squares += inner_product(scaled, scaled);
+  ShiftedSums<T> sums = shifted_sums<N>(values, T{}, total.unit);
+  if (N == 1 || !sums.fits() || total.unit == 0) {
+    total = rescaled(total, fmax(total.unit, unit_for_all<T, N>(values)));
+    sums = shifted_sums<N>(values, T{}, total.unit);
   }
-  return total;
+  return {total.squares + sums.squares, total.unit};
 }
 
 template <int N, typename T, typename Real, typename Values>
 Moments<T, Real> add_elements(Moments<T, Real> total, Values values) {
-  total = rescaled(total, fmax(total.unit, unit_for_all<T, N>(values)));
-#pragma unroll
-  for (int k = 0; k < N; ++k) {
-    // Adding -0.0, unlike 0.0, compiles to nothing.
-    total = welford_merge(total, {cast<T>(values.v[k]) * inverse_unit(total.unit), Real(-0.0f), 1, total.unit});
+  ShiftedSums<T> sums = shifted_sums<N>(values, total.mean, total.unit);
+  if (N == 1 || !sums.fits() || total.count == 0) {
+    total = rescaled(total, fmax(total.unit, unit_for_all<T, N>(values)));
+    const T first = cast<T>(values.v[0]) * inverse_unit(total.unit);
+    if constexpr (N == 1) return welford_merge(total, {first, 0, 1, total.unit});
+    if (total.count == 0) total.mean = first;
+    sums = shifted_sums<N>(values, total.mean, total.unit);
   }
-  return total;
+  // Both sides of the merge are measured from the present mean.
+  const T shift = sums.sum * (Real(1) / N);
+  Moments<T, Real> merged =
+      welford_merge<T, Real>({T{}, total.squares, total.count, total.unit},
+                             {shift, sums.squares - inner_product(sums.sum, shift), N, total.unit});
+  merged.mean += total.mean;
+  return merged;
 }
 
 template <typename T, typename Real>

@@ -46,10 +46,10 @@ real_t<T> largest_part(T x) {
 // The unit for the largest of values.v[0] to values.v[N - 1], as T.
 template <typename T, int N, typename Values>
 real_t<T> unit_for_all(Values values) {
-  real_t<T> peak = largest_part(cast<T>(values.v[0]));
+  real_t<T> unit = unit_for(largest_part(cast<T>(values.v[0])));
 #pragma unroll
-  for (int k = 1; k < N; ++k) peak = fmax(peak, largest_part(cast<T>(values.v[k])));
-  return unit_for(peak);
+  for (int k = 1; k < N; ++k) unit = fmax(unit, unit_for(largest_part(cast<T>(values.v[k]))));
+  return unit;
 }
 
 // Whether x is finite, and far enough above the denormals that none which were flushed on the way to it mattered.

@@ -109,6 +109,13 @@ struct IntegerProd : Sum<In, Out> {
   A combine(A a, A b) const { return a * b; }
 };
 
+// The prefix products of a few factors, in plain floats.
+template <typename T, int N>
+struct PlainProducts {
+  T v[N];
+  bool in_range;  // with a margin, so that they can be the significands of ExtendedFloats
+};
+
 // A parallel product regroups its factors, and a group may overflow or underflow where the whole does not. With an
 // extended exponent none does, so that a zero stays zero however large the other factors are.
 template <typename In, typename Out, typename V = opmath_t<Out>, typename A = ExtendedFloat<V>>
@@ -124,11 +131,36 @@ struct FloatProd : Reduction<In, A, Out> {
   }
   template <int N, typename Values>
   A fold(A total, Values values) const {
-#pragma unroll
-    for (int k = 1; k < N; ++k) total = total * lift(values.v[k], 0);
-    return combine(total, lift(values.v[0], 0));
+    return combine(total, N == 1 ? lift(values.v[0], 0) : product_of<N>(values, plain_products<N>(values)));
   }
   Out result(A a) const { return cast<Out>(a.value()); }
+
+  template <int N, typename Values>
+  PlainProducts<V, N> plain_products(Values values) const {
+    using Real = real_t<V>;
+    constexpr int kLimit = kMaxExponent<Real> * 3 / 4;
+    PlainProducts<V, N> products;
+    Real low = 1, high = 1;
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      const V factor = cast<V>(cast<Out>(values.v[k]));
+      products.v[k] = k == 0 ? factor : products.v[k - 1] * factor;
+      low = fmin(low, largest_part(products.v[k]));
+      high = fmax(high, largest_part(products.v[k]));
+    }
+    products.in_range = low > power_of_two<Real>(-kLimit) && high < power_of_two<Real>(kLimit);
+    return products;
+  }
+
+  // Not normalized.
+  template <int N, typename Values>
+  A product_of(Values values, PlainProducts<V, N> plain) const {
+    if (plain.in_range) return {plain.v[N - 1], 0};
+    A product = identity();
+#pragma unroll
+    for (int k = 0; k < N; ++k) product = product * lift(values.v[k], 0);
+    return product;
+  }
 };
 
 template <typename In, typename Out>

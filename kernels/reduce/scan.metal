@@ -5,57 +5,28 @@
 // be the input.
 
 #include "kernels/common/team.h"
-#include "kernels/reduce/reducers.h"
 #include "kernels/reduce/scan_params.h"
+#include "kernels/reduce/scanners.h"
 
-// With `Merges` it scans accumulators into accumulators, which makes the carries.
-template <typename Op, bool Merges>
-struct Scanner : select_t<Merges, Merge<Op>, Op> {
-  using Total = typename Op::Accumulator;
-  using T = select_t<Merges, Total, typename Op::Input>;
-
-  static constexpr bool kIsProduct = kSame<Total, ExtendedFloat<opmath_t<typename Op::Output>>>;
-
-  // A cheaper `combine`, for joining at most 64 normalized totals, or one and a pack of elements.
-  Total chain(Total a, Total b) const {
-    if constexpr (kIsProduct) {
-      return a * b;
-    } else {
-      return this->combine(a, b);
-    }
-  }
-  Total normalized(Total total) const {
-    if constexpr (kIsProduct) total = this->combine(this->identity(), total);
-    return total;
-  }
-  T value(Total total) const {
-    if constexpr (Merges) {
-      return normalized(total);
-    } else if constexpr (kTracksIndex<Op>) {
-      return this->second(total);
-    } else {
-      return this->result(total);
-    }
-  }
-  template <int N>
-  void store(device T* output, device long* indices, ulong at, thread const Total* totals) const {
-    Pack<T, N> values;
+// Stores results[0] to results[N - 1] at `at`, in one access.
+template <int N, typename Op, typename Result>
+void store_results(Op op, device typename Op::T* output, device long* indices, ulong at, thread const Result* results) {
+  Pack<typename Op::T, N> values;
 #pragma unroll
-    for (int k = 0; k < N; ++k) values.v[k] = value(totals[k]);
-    store_pack<N>(output + at, values);
-    if constexpr (kTracksIndex<Op> && !Merges) {
-      Pack<long, N> picked;
+  for (int k = 0; k < N; ++k) values.v[k] = op.output(results[k]);
+  store_pack<N>(output + at, values);
+  if constexpr (Op::kStoresIndices) {
+    Pack<long, N> picked;
 #pragma unroll
-      for (int k = 0; k < N; ++k) picked.v[k] = totals[k].index;
-      store_pack<N>(indices + at, picked);
-    }
+    for (int k = 0; k < N; ++k) picked.v[k] = results[k].index;
+    store_pack<N>(indices + at, picked);
   }
-};
+}
 
 // A team of at most one SIMD group scans a chunk, without barriers. Width > 1 needs aligned tensors; chunks may still
 // begin and end inside a pack.
 template <template <typename...> class Reducer, typename Element, bool Merges, int Width, typename Index,
-          typename Op = Scanner<Reducer<Element, Element>, Merges>, typename T = typename Op::T>
+          typename Op = scanner_t<Reducer<Element, Element>, Merges>, typename T = typename Op::T>
 kernel void scan_rows(device const T* input, device T* output, device long* indices,
                       device const typename Op::Total* carries, constant ScanParams& params,
                       uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
@@ -73,7 +44,7 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
     if (is_inside(at, Width)) return load_pack<Width>(input + at);
     Pack<T, Width> pack;
 #pragma unroll
-    for (int k = 0; k < Width; ++k) pack.v[k] = is_inside(at + k, 1) ? load(input + at + k) : op.value(op.identity());
+    for (int k = 0; k < Width; ++k) pack.v[k] = is_inside(at + k, 1) ? load(input + at + k) : op.padding();
     return pack;
   };
 
@@ -87,33 +58,29 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
   const bool ragged = (params.length | params.chunk_length) % Width != 0;
   for (Index done = 0; done < Index(params.chunk_length) + (ragged ? Width - 1 : 0); done += step, at += step) {
     const long position = long(at) - long(begin - skipped);
-    Total prefixes[Width];
-    prefixes[0] = op.lift(next.v[0], position);
-#pragma unroll
-    for (int k = 1; k < Width; ++k) prefixes[k] = op.chain(prefixes[k - 1], op.lift(next.v[k], position + k));
+    const auto run = op.template scan_run<Width>(next, position);
     next = fetch(at + step);
 
     // A Kogge-Stone scan of the lanes' totals.
-    Total through = op.normalized(prefixes[Width - 1]);
+    Total through = run.total;
 #pragma unroll
     for (uint distance = 1; distance < 64; distance *= 2) {
       if (distance < simd_width() && distance < team.size) {
         const Total lower = shuffle_words(through, [=](uint word) { return simd_shuffle_up(word, distance); });
-        if (team.member >= distance) through = op.chain(lower, through);
+        if (team.member >= distance) through = op.combine_runs(lower, through);
       }
     }
     const Total lower = shuffle_words(through, [](uint word) { return simd_shuffle_up(word, 1); });
     const Total before = team.member == 0 ? carry : op.combine(carry, lower);
     carry = op.combine(carry, shuffle_words(through, [=](uint word) { return simd_shuffle(word, last_lane); }));
 
-#pragma unroll
-    for (int k = 0; k < Width; ++k) prefixes[k] = op.chain(before, prefixes[k]);
+    const auto results = op.finish(before, run);
     if (is_inside(at, Width)) {
-      op.template store<Width>(output, indices, at, prefixes);
+      store_results<Width>(op, output, indices, at, results.v);
     } else {
 #pragma unroll
       for (int k = 0; k < Width; ++k) {
-        if (is_inside(at + k, 1)) op.template store<1>(output, indices, at + k, prefixes + k);
+        if (is_inside(at + k, 1)) store_results<1>(op, output, indices, at + k, results.v + k);
       }
     }
   }
@@ -121,7 +88,7 @@ kernel void scan_rows(device const T* input, device T* output, device long* indi
 
 // A thread scans a chunk of Width adjacent columns.
 template <template <typename...> class Reducer, typename Element, bool Merges, int Width, typename Index,
-          typename Op = Scanner<Reducer<Element, Element>, Merges>, typename T = typename Op::T>
+          typename Op = scanner_t<Reducer<Element, Element>, Merges>, typename T = typename Op::T>
 kernel void scan_columns(device const T* input, device T* output, device long* indices,
                          device const typename Op::Total* carries, constant ScanParams& params,
                          uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
@@ -148,11 +115,19 @@ kernel void scan_columns(device const T* input, device T* output, device long* i
     Pack<T, Width> packs[kAhead];
 #pragma unroll
     for (int j = 0; j < kAhead; ++j) packs[j] = load_pack<Width>(input + begin + min(i + j, count - 1) * inner);
+    typename Op::Result results[kAhead][Width];
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      Batch<T, kAhead> values;
+#pragma unroll
+      for (int j = 0; j < kAhead; ++j) values.v[j] = packs[j].v[k];
+      const auto scanned = op.advance(totals[k], values, skipped + i);
+#pragma unroll
+      for (int j = 0; j < kAhead; ++j) results[j][k] = scanned.v[j];
+    }
 #pragma unroll
     for (int j = 0; j < kAhead; ++j) {
-#pragma unroll
-      for (int k = 0; k < Width; ++k) totals[k] = op.combine(totals[k], op.lift(packs[j].v[k], skipped + i + j));
-      if (i + j < count) op.template store<Width>(output, indices, begin + (i + j) * inner, totals);
+      if (i + j < count) store_results<Width>(op, output, indices, begin + (i + j) * inner, results[j]);
     }
   }
 }

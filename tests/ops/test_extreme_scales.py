@@ -36,6 +36,16 @@ def test_a_variance_that_fits_though_its_sum_does_not():
     assert_scales(torch.var, sample(70_000), 2.0**60, power=2)
 
 
+def test_constants_have_no_variance_and_growing_values_rescale():
+    x = torch.tensor([0.1, 1e-33, 7e33]).view(3, 1).repeat(1, 4099).to(DEVICE)
+    assert not x.var(1).any()
+    assert not x.T.contiguous().var(0).any()
+    growing = sample(2, 4000) * torch.logspace(-30, 30, 4000)
+    for function in torch.std, torch.linalg.vector_norm:
+        got = function(growing.to(DEVICE), dim=1).cpu().double()
+        torch.testing.assert_close(got, function(growing.double(), dim=1), rtol=1e-5, atol=0)
+
+
 def test_the_ends_of_the_range():
     top = torch.finfo(torch.float32).max
     rows = torch.tensor([[top, -top] * 4, [top] * 8, [1e-30] * 7 + [1e30], [1] * 7 + [INF], [NAN] + [1] * 7])
