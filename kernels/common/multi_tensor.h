@@ -31,7 +31,7 @@ struct TensorTableSize {
 
 #ifdef __METAL_VERSION__
 
-// The elements of an entry that one threadgroup handles. A surplus threadgroup has none.
+// The elements of an entry that one threadgroup handles. An inactive threadgroup has none.
 struct TensorChunk {
   device const TensorEntry* entry;
   ulong first;

@@ -1,5 +1,5 @@
-// Kernels that give each row of a contiguous [outer, length, inner] tensor to a team, which walks it several times.
-// backend/launch/rows.h is the host's side.
+// Kernels that give each row of a contiguous [outer, length, inner] tensor to a team, which makes several passes over
+// it. backend/launch/rows.h is the host's side.
 #pragma once
 
 #include "kernels/common/team.h"
@@ -30,7 +30,7 @@ template <int Width, typename Index>
 struct Row {
   Team<Index> team;
   Index begin;
-  Index length;  // 0 for a surplus team
+  Index length;  // 0 for an inactive team
   Index stride;
 
   Row(constant RowParams& params, uint3 group, uint tid)
@@ -43,12 +43,12 @@ struct Row {
 
   bool leads() const { return team.member == 0 && length > 0; }
 
-  // Keeps one of `count` pieces.
-  void narrow(uint piece, uint count) {
-    const Index most = (length + count - 1) / count;
-    const Index skipped = min(piece * most, length);
+  // Keeps one of `count` splits.
+  void narrow(uint split, uint count) {
+    const Index per_split = (length + count - 1) / count;
+    const Index skipped = min(split * per_split, length);
     begin += skipped * stride;
-    length = min(most, length - skipped);
+    length = min(per_split, length - skipped);
   }
 
   // Calls visit(PackWidth<N>(), offset) for this thread's share of the row. `Ragged` rows may begin and end inside

@@ -20,7 +20,7 @@ Index flat_group(uint3 group) {
 
 template <typename Index>
 struct Team {
-  Index index;  // among all teams; the last threadgroups may hold surplus ones
+  Index index;  // among all teams; the last threadgroups may hold inactive ones, past the end of the work
   uint size;
   uint member;
   uint first;  // member 0's index in the threadgroup
@@ -63,7 +63,7 @@ struct TeamScratch {
   T values[kTeamGroupSize / 4];
 };
 
-// Gives every member the team's total. All threads of the threadgroup must call it, surplus teams too.
+// Gives every member the team's total. All threads of the threadgroup must call it, inactive teams too.
 template <typename T, typename Index, typename Combine>
 T team_reduce(Team<Index> team, T value, threadgroup TeamScratch<T>& scratch, Combine combine) {
   const uint width = simd_width();

@@ -10,7 +10,7 @@ template <typename In, typename Out, int Side, int InWidth, int OutWidth, typena
 kernel void transposing_copy(device const In* source, device Out* destination, constant TransposeParams<Index>& params,
                              constant Offsets<Index, Rank, 2>& batches, uint3 group [[threadgroup_position_in_grid]],
                              uint tid [[thread_index_in_threadgroup]]) {
-  // Rows lie an odd number of words apart, which spreads a column over the banks.
+  // Rows lie an odd number of words apart, so that reading a column causes no bank conflicts.
   threadgroup Out tile[Side][Side + (sizeof(Out) < 4 ? 4 / sizeof(Out) : 1)];
   const Index number = flat_group<Index>(group);
   if (number >= params.tiles) return;

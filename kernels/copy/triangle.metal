@@ -18,7 +18,7 @@ kernel void triangle(device T* out, device const T* in, constant Index& count, c
 }
 
 // Writes [2, total] coordinates, with a thread for each cell of the rectangle around the shape. An upper triangle is a
-// lower one turned half way round.
+// lower one rotated by 180 degrees.
 template <typename T, typename Index>
 kernel void triangle_indices(device T* out, constant Trapezoid& shape, constant Divider<Index>& width,
                              constant long& total, constant uint& upper, uint2 position [[thread_position_in_grid]]) {

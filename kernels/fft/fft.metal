@@ -46,7 +46,7 @@ kernel void fft_chirp(device complex<T>* chirp, device complex<T>* filter, const
 
 template <typename T>
 struct Tile {
-  // Shuffled within runs of 16, which spreads every power-of-two stride over the banks.
+  // Swizzled within runs of 16, so that no power-of-two stride causes bank conflicts.
   threadgroup complex<T>& operator[](uint i) const { return values[i ^ (((i >> 4) ^ (i >> 8)) & 15)]; }
 
   threadgroup complex<T>* values;
@@ -148,7 +148,7 @@ complex<T> read_input(device const T* in, constant FftPass<Index>& pass, Element
   return pass.input_form == FftForm::Real ? complex<T>{in[at], 0} : ((device const complex<T>*)in)[at];
 }
 
-// From what `read_input` gave to what a column's forward transform takes.
+// Turns a stored element from `read_input` into the input of a column's forward transform.
 template <typename T, typename Index>
 complex<T> prepare_input(complex<T> z, device const complex<T>* factors, constant FftPass<Index>& pass,
                          Element<Index> element, uint length) {

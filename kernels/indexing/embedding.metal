@@ -80,9 +80,9 @@ kernel void sample_weight_gradients(device T* out, device const T* grad, device 
   using Sum = opmath_t<T>;
   threadgroup TeamScratch<Sum> scratch;
   const Team<long> team = join_team<long>(params.team_size, group, tid);
-  const bool is_surplus = team.index >= params.indices;
+  const bool is_inactive = team.index >= params.indices;
   Sum sum = 0;
-  if (!is_surplus) {
+  if (!is_inactive) {
     const long index = indices[team.index], bag = bag_of[team.index];
     const long features = takes_part(index, params, errors) && ulong(bag) < ulong(params.bags) ? params.features : 0;
     for (long feature = team.member * N; feature < features; feature += team.size * N) {
@@ -93,5 +93,5 @@ kernel void sample_weight_gradients(device T* out, device const T* grad, device 
     }
   }
   sum = team_sum(team, sum, scratch);
-  if (!is_surplus && team.member == 0) out[team.index] = cast<T>(sum);
+  if (!is_inactive && team.member == 0) out[team.index] = cast<T>(sum);
 }

@@ -98,11 +98,11 @@ kernel void fold_index(device long* keys, device const Subscript* indices, const
   keys[position] = key < 0 || offset < 0 ? -1 : key + offset;
 }
 
-// Updates without atomics, in a fixed order. The keys are sorted, and `order` says which row of `values`, a
-// contiguous [count, slice], came with each. A run of equal keys is summed in blocks, so that a long one, such as a
-// frequent token's, does not fall to a single thread.
+// Deterministic updates, as a segmented reduction without atomics. The keys are sorted, and `order` says which row of
+// `values`, a contiguous [count, slice], came with each. A run of equal keys is summed in blocks, so that a long one,
+// such as a frequent token's, does not fall to a single thread.
 
-// What is added. If there is a `row_of`, it leads from those rows to the ones that `values` really has.
+// The terms of a segmented sum. `row_of`, unless it is null, maps each key's position to its row of `values`.
 template <typename T>
 struct Terms {
   device const T* values;

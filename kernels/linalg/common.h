@@ -8,7 +8,7 @@
 
 #define TEAM_PARAMETERS uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]
 
-// One matrix of a batch. That of a surplus team has no rows and no columns.
+// One matrix of a batch. That of an inactive team has no rows and no columns.
 template <typename T, typename Pointer = device T*>
 struct Matrix {
   Pointer data;

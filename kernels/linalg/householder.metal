@@ -57,7 +57,7 @@ struct Strip {
   }
 };
 
-// Those past the edge repeat the last column.
+// Columns past the edge of the matrix are clamped to the last one.
 template <typename T>
 Strip<T> read_strip(Matrix<T> c, uint row, uint column) {
   Strip<T> strip;

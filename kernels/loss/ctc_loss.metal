@@ -95,8 +95,9 @@ bool has_gradient(long step, CtcSequence sequence, T loss, constant CtcParams& p
   return step < sequence.steps && !(params.zero_infinity && loss == greatest<T>());
 }
 
-// The gradient is each class's probability less the share of paths that emit it, as PyTorch defines it. This writes it
-// for classes that no path emits, whose share is 0, or NaN where the loss or the log probability is infinite.
+// The gradient is each class's probability less its posterior, the weight of the paths that emit it, as PyTorch defines
+// it. This writes it for classes that no path emits, whose posterior is 0, or NaN where the loss or the log probability
+// is infinite.
 template <typename T>
 kernel void ctc_gradient_of_all(device const T* grad_output, device const T* log_probs,
                                 device const CtcSequence* sequences, device const T* losses, device T* grad_input,
@@ -106,12 +107,12 @@ kernel void ctc_gradient_of_all(device const T* grad_output, device const T* log
   const long at = position.y * params.classes + position.x;
   const T loss = losses[sample];
   const T emitted = log_probs[at];
-  const T share = loss - emitted < greatest<T>() ? T(0) : quiet_nan<T>();
+  const T posterior = loss - emitted < greatest<T>() ? T(0) : quiet_nan<T>();
   const bool counts = has_gradient<T>(step, sequences[sample], loss, params);
-  grad_input[at] = counts ? (exp(emitted) - share) * grad_output[sample] : T(0);
+  grad_input[at] = counts ? (exp(emitted) - posterior) * grad_output[sample] : T(0);
 }
 
-// Then the first state of each label replaces that.
+// The gradient for the classes that paths do emit. The thread of each label's first state overwrites the value above.
 template <typename T>
 kernel void ctc_gradient_of_labels(device const T* grad_output, device const T* log_probs, device const long* targets,
                                    device const CtcSequence* sequences, device const T* losses, device const T* alpha,
@@ -129,10 +130,10 @@ kernel void ctc_gradient_of_labels(device const T* grad_output, device const T* 
   const long at = position.y * params.classes + states.label(state);
   const long row = (sample * params.steps + step) * params.states;
   const T emitted = log_probs[at];
-  T share = 0;
+  T posterior = 0;
   do {
-    share += exp(alpha[row + state] + beta[row + state] + loss - emitted);
+    posterior += exp(alpha[row + state] + beta[row + state] + loss - emitted);
     state = links[state].next;
   } while (state != 0);
-  grad_input[at] = (exp(emitted) - share) * grad_output[sample];
+  grad_input[at] = (exp(emitted) - posterior) * grad_output[sample];
 }

@@ -7,7 +7,7 @@
 struct Sample {
   Team<long> team;
   long first;
-  long classes;  // 0 for a surplus team
+  long classes;  // 0 for an inactive team
 
   Sample(constant MarginLossParams& params, uint3 group, uint tid)
       : team(join_team<long>(params.team_size, group, tid)),

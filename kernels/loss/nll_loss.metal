@@ -36,7 +36,7 @@ struct LossSums {
   LossSums operator+(LossSums other) const { return {loss + other.loss, weight + other.weight}; }
 };
 
-// Each threadgroup sums a share of the samples.
+// Each threadgroup sums one split of the samples.
 template <typename X, typename Target>
 kernel void nll_loss_partials(device const X* input, device const Target* targets, device const X* weights,
                               device LossSums<opmath_t<X>>* partials, constant NllLossParams& params,

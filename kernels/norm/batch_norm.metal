@@ -15,17 +15,17 @@ kernel void batch_norm(device const Moments<T>* partials, device const W* weight
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
   const ulong channel = team.index;
   const Moments<T> moments =
-      merge_terms(team, params, params.shares, scratch, [&](ulong i) { return partials[channel * params.shares + i]; });
+      merge_terms(team, params, params.splits, scratch, [&](ulong i) { return partials[channel * params.splits + i]; });
   if (team.member != 0 || channel >= params.teams) return;
 
   const T old_mean = parameter_or<T, S>(running_mean, channel, 0);
   const T old_variance = parameter_or<T, S>(running_var, channel, 0);
   const T mean = partials ? mean_of(moments) : old_mean;
   const T epsilon = real_value<T>(eps);
-  const T spread = (partials ? variance_of(moments, T(params.count)) : old_variance) + epsilon;
-  const T rstd = partials ? batch_rstd(moments, T(params.count), epsilon) : rsqrt(spread);
+  const T variance = (partials ? variance_of(moments, T(params.count)) : old_variance) + epsilon;
+  const T rstd = partials ? batch_rstd(moments, T(params.count), epsilon) : rsqrt(variance);
   means[channel] = mean;
-  rstds[channel] = coefficients ? rstd : spread;
+  rstds[channel] = coefficients ? rstd : variance;
   if (coefficients) {
     coefficients[channel] = {mean, rstd * parameter_or(weight, channel, T(1)), parameter_or(bias, channel, T(0)), 0};
   }
@@ -38,11 +38,11 @@ kernel void batch_norm(device const Moments<T>* partials, device const W* weight
   }
 }
 
-// In training `spreads` holds reciprocal deviations. Otherwise it holds running variances, and the coefficients are
-// for a forward pass over grad_output, as the input does not matter.
+// In training `rstds_or_variances` holds inverse standard deviations. Otherwise it holds running variances, and the
+// coefficients are for a forward pass over grad_output, as the input does not matter.
 template <typename T, typename W, typename S, bool Training>
 kernel void batch_norm_backward(device const GradientTotals<T>* partials, device const W* weight, device const S* means,
-                                device const S* spreads, device W* grad_weight, device W* grad_bias,
+                                device const S* rstds_or_variances, device W* grad_weight, device W* grad_bias,
                                 device Coefficients<T>* coefficients, constant MergeParams& params,
                                 constant RealArgument& eps, uint3 group [[threadgroup_position_in_grid]],
                                 uint tid [[thread_index_in_threadgroup]]) {
@@ -50,11 +50,11 @@ kernel void batch_norm_backward(device const GradientTotals<T>* partials, device
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
   const ulong channel = team.index;
   const GradientTotals<T> totals =
-      merge_terms(team, params, params.shares, scratch, [&](ulong i) { return partials[channel * params.shares + i]; });
+      merge_terms(team, params, params.splits, scratch, [&](ulong i) { return partials[channel * params.splits + i]; });
   if (team.member != 0 || channel >= params.teams) return;
 
-  const T spread = cast<T>(spreads[channel]);
-  const T rstd = Training ? spread : rsqrt(spread + real_value<T>(eps));
+  const T given = cast<T>(rstds_or_variances[channel]);
+  const T rstd = Training ? given : rsqrt(given + real_value<T>(eps));
   const T w = parameter_or(weight, channel, T(1));
   if (grad_weight) grad_weight[channel] = cast<W>(totals.centered * rstd);
   if (grad_bias) grad_bias[channel] = cast<W>(totals.plain);

@@ -18,7 +18,7 @@ struct PlaneParams {
   Index elements;
   Index items;
   Index span;
-  Index shares;
+  Index splits;
   uint32_t team_size;
 };
 
@@ -26,7 +26,7 @@ struct PlaneParams {
 template <typename Index>
 struct ColumnParams {
   Divider<Index> tiles;  // in a row
-  Divider<Index> shares;
+  Divider<Index> splits;
   Divider<Index> per_center;
   Index batches;
   Index rows;
@@ -38,7 +38,7 @@ struct ColumnParams {
 // For the kernels that turn partial sums into coefficients.
 struct MergeParams {
   uint64_t teams;
-  uint64_t shares;  // of each channel
+  uint64_t splits;  // of each channel
   uint64_t count;   // elements that have one mean
   uint64_t groups;
   uint64_t group_size;  // in channels
@@ -68,7 +68,7 @@ GradientTotals<T> operator+(GradientTotals<T> a, GradientTotals<T> b) {
   return {a.plain + b.plain, a.centered + b.centered};
 }
 
-// The team's total of term(0) to term(count - 1). Surplus teams must call it too, and read nothing.
+// The team's total of term(0) to term(count - 1). Inactive teams must call it too, and read nothing.
 template <typename Total, typename Term>
 Total merge_terms(Team<ulong> team, constant MergeParams& params, ulong count, threadgroup TeamScratch<Total>& scratch,
                   Term term) {

@@ -76,10 +76,10 @@ kernel void sum_planes(device const X* input, device const X* grad_output, devic
   const Team<Index> team = join_team<Index>(params.team_size, group, tid);
   const Division<Index> place = divide_by<Index>(team.index, params.channels);
   const Index channel = place.remainder;
-  const Index share = place.quotient;
-  const bool surplus = share >= params.shares;
-  const Index begin = surplus ? 0 : share * params.span + team.member;
-  const Index end = surplus ? 0 : min((share + 1) * params.span, Index(params.items));
+  const Index split = place.quotient;
+  const bool inactive = split >= params.splits;
+  const Index begin = inactive ? 0 : split * params.span + team.member;
+  const Index end = inactive ? 0 : min((split + 1) * params.span, Index(params.items));
   const Index length = params.plane.divisor;
 
   struct Item {
@@ -138,7 +138,7 @@ kernel void sum_planes(device const X* input, device const X* grad_output, devic
     }
   }
   total = team_sum(team, total, scratch);
-  if (team.member == 0 && !surplus) partials[channel * params.shares + share] = total;
+  if (team.member == 0 && !inactive) partials[channel * params.splits + split] = total;
 }
 
 // A plane is at least a pack long. The grid runs backwards, as the end of the tensor is what the cache still holds.
@@ -176,24 +176,24 @@ kernel void apply_planes(device const X* input, device const X* grad_output,
 template <typename X, int Width, bool Gradient, typename Index>
 struct Columns {
   Index batch;
-  Index share;
+  Index split;
   Index tile;    // its first channel
   Index first;   // the thread's first channel, counting those of earlier batches
   Index offset;  // of the thread's first pack
   Index step;
-  uint rows;  // 0 for a surplus thread
+  uint rows;  // 0 for an inactive thread
 
   Columns(constant ColumnParams<Index>& params, uint3 group, uint tid) {
     const Division<Index> across = divide_by<Index>(flat_group<Index>(group), params.tiles);
-    const Division<Index> down = divide_by<Index>(across.quotient, params.shares);
+    const Division<Index> down = divide_by<Index>(across.quotient, params.splits);
     batch = down.quotient;
-    share = down.remainder;
+    split = down.remainder;
     tile = across.remainder * params.lanes * Width;
     const Index channel = tile + (tid & (params.lanes - 1)) * Width;
     const uint shift = ctz(uint(params.lanes));
     const uint height = kTeamGroupSize >> shift;
-    const Index top = share * params.span + (tid >> shift);
-    const Index bottom = min((share + 1) * params.span, Index(params.rows));
+    const Index top = split * params.span + (tid >> shift);
+    const Index bottom = min((split + 1) * params.span, Index(params.rows));
     const bool works = batch < params.batches && channel < params.channels && top < bottom;
     first = batch * params.channels + channel;
     offset = (batch * params.rows + top) * params.channels + channel;
@@ -297,7 +297,7 @@ kernel void sum_columns(device const X* input, device const X* grad_output, devi
   total = team_sum(team, total, scratch);
   const Index channel = columns.tile + lane * Width + k;
   if (team.member == 0 && columns.batch < params.batches && channel < params.channels) {
-    partials[(columns.batch * params.channels + channel) * params.shares.divisor + columns.share] = total;
+    partials[(columns.batch * params.channels + channel) * params.splits.divisor + columns.split] = total;
   }
 }
 

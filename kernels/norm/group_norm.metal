@@ -12,7 +12,7 @@ kernel void group_norm(device const Moments<T>* partials, device const W* weight
                        uint tid [[thread_index_in_threadgroup]]) {
   threadgroup TeamScratch<Moments<T>> scratch;
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
-  const ulong terms = params.group_size * params.shares;
+  const ulong terms = params.group_size * params.splits;
   Moments<T> moments =
       merge_terms(team, params, terms, scratch, [&](ulong i) { return partials[team.index * terms + i]; });
   // Members merged in different orders, and so rounded differently. All take the first one's result.
@@ -38,11 +38,11 @@ kernel void group_norm_grad_input(device const GradientTotals<T>* partials, devi
                                   uint tid [[thread_index_in_threadgroup]]) {
   threadgroup TeamScratch<GradientTotals<T>> scratch;
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
-  const ulong terms = params.group_size * params.shares;
+  const ulong terms = params.group_size * params.splits;
   const ulong first = team.index % params.groups * params.group_size;
   const GradientTotals<T> totals = merge_terms(team, params, terms, scratch, [&](ulong i) {
     const GradientTotals<T> part = partials[team.index * terms + i];
-    const T w = parameter_or(weight, first + i / params.shares, T(1));
+    const T w = parameter_or(weight, first + i / params.splits, T(1));
     return GradientTotals<T>{part.plain * w, part.centered * w};
   });
   if (team.index >= params.teams) return;
@@ -63,9 +63,9 @@ kernel void group_norm_grad_parameters(device const GradientTotals<T>* partials,
   threadgroup TeamScratch<GradientTotals<T>> scratch;
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
   const ulong own_group = team.index / params.group_size;
-  const GradientTotals<T> totals = merge_terms(team, params, images * params.shares, scratch, [&](ulong i) {
-    const ulong image = i / params.shares;
-    const GradientTotals<T> part = partials[(image * (params.teams - 1) + team.index) * params.shares + i];
+  const GradientTotals<T> totals = merge_terms(team, params, images * params.splits, scratch, [&](ulong i) {
+    const ulong image = i / params.splits;
+    const GradientTotals<T> part = partials[(image * (params.teams - 1) + team.index) * params.splits + i];
     return GradientTotals<T>{part.plain, part.centered * cast<T>(rstds[image * params.groups + own_group])};
   });
   if (team.member != 0 || team.index >= params.teams) return;

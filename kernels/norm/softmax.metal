@@ -65,7 +65,7 @@ T shift_for(T largest) {
   return largest == least<T>() ? T(0) : largest;
 }
 
-// The sum of exp(x - largest) over part of a row. Keeping it relative to the largest so far saves a walk.
+// Online softmax: the sum of exp(x - largest) over part of a row, rescaled as the maximum grows, which saves a pass.
 template <typename T>
 struct Exponentials {
   T largest = least<T>();
@@ -115,31 +115,31 @@ kernel void softmax(device const In* input, device Out* output, constant RowPara
   normalize<Op>(row, input, output, Exponentials<T>::of(row, input).across(row.team, scratch));
 }
 
-// Rows that are too few to fill the device are cut into pieces, along z, and take these two launches. A team is a
-// threadgroup, and has no fewer members than there are pieces.
+// Rows that are too few to fill the device are cut into splits, along z, and take these two launches. A team is a
+// threadgroup, and has no fewer members than there are splits.
 template <typename In, typename T, int Width, typename Index>
-kernel void softmax_sum_pieces(device const In* input, device Exponentials<T>* pieces, constant RowParams& params,
+kernel void softmax_split_sums(device const In* input, device Exponentials<T>* splits, constant RowParams& params,
                                uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],
                                uint tid [[thread_index_in_threadgroup]]) {
   threadgroup TeamScratch<T> scratch;
   Row<Width, Index> row(params, group, tid);
   row.narrow(group.z, groups.z);
-  const auto piece = Exponentials<T>::of(row, input).across(row.team, scratch);
-  if (tid == 0) pieces[group.x * groups.z + group.z] = piece;
+  const auto split = Exponentials<T>::of(row, input).across(row.team, scratch);
+  if (tid == 0) splits[group.x * groups.z + group.z] = split;
 }
 
 template <typename Op, typename In, typename Out, int Width, typename Index>
-kernel void softmax_of_pieces(device const In* input, device const Exponentials<opmath_t<Out>>* pieces,
-                              device Out* output, constant RowParams& params,
-                              uint3 group [[threadgroup_position_in_grid]], uint3 groups [[threadgroups_per_grid]],
-                              uint tid [[thread_index_in_threadgroup]]) {
+kernel void softmax_split_normalize(device const In* input, device const Exponentials<opmath_t<Out>>* splits,
+                                    device Out* output, constant RowParams& params,
+                                    uint3 group [[threadgroup_position_in_grid]],
+                                    uint3 groups [[threadgroups_per_grid]], uint tid [[thread_index_in_threadgroup]]) {
   using T = opmath_t<Out>;
   threadgroup TeamScratch<T> scratch;
   Row<Width, Index> row(params, group, tid);
   row.narrow(group.z, groups.z);
-  Exponentials<T> piece;
-  if (tid < groups.z) piece = pieces[group.x * groups.z + tid];
-  normalize<Op>(row, input, output, piece.across(row.team, scratch));
+  Exponentials<T> split;
+  if (tid < groups.z) split = splits[group.x * groups.z + tid];
+  normalize<Op>(row, input, output, split.across(row.team, scratch));
 }
 
 template <typename Op, typename In, typename Out, int Width, typename Index>

@@ -12,7 +12,7 @@ kernel void local_statistics(device const Moments<T>* partials, device T* means,
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
   const ulong channel = team.index;
   const Moments<T> moments =
-      merge_terms(team, params, params.shares, scratch, [&](ulong i) { return partials[channel * params.shares + i]; });
+      merge_terms(team, params, params.splits, scratch, [&](ulong i) { return partials[channel * params.splits + i]; });
   if (team.member != 0 || channel >= params.teams) return;
   means[channel] = mean_of(moments);
   rstds[channel] = batch_rstd(moments, moments.count, real_value<T>(eps));
@@ -59,7 +59,7 @@ kernel void local_gradient_totals(device const GradientTotals<T>* partials, devi
   const Team<ulong> team = join_team<ulong>(params.team_size, group, tid);
   const ulong channel = team.index;
   const GradientTotals<T> totals =
-      merge_terms(team, params, params.shares, scratch, [&](ulong i) { return partials[channel * params.shares + i]; });
+      merge_terms(team, params, params.splits, scratch, [&](ulong i) { return partials[channel * params.splits + i]; });
   if (team.member != 0 || channel >= params.teams) return;
   if (plain) plain[channel] = totals.plain;
   if (centered) centered[channel] = totals.centered;

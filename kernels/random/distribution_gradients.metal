@@ -58,9 +58,9 @@ struct DirichletGradient {
   template <typename T, typename V>
   static V fraction(V p, V q, T x, T y, V deficit) {
     // At the mean, m levels leave an error near exp(-4/3 sqrt(m^3 / smaller)).
-    constexpr T kLeast = kSame<T, float> ? 24 : 100, kGrowth = kSame<T, float> ? 6 : 10;
+    constexpr T kMinLevels = kSame<T, float> ? 24 : 100, kGrowth = kSame<T, float> ? 6 : 10;
     const T smaller = min(p.value, q.value);
-    T m = ceil(kLeast + (smaller > 1 ? kGrowth * exp(log(smaller) / 3) : T(0)));
+    T m = ceil(kMinLevels + (smaller > 1 ? kGrowth * exp(log(smaller) / 3) : T(0)));
     V tail = T(0);
 #pragma nounroll
     for (; m > 0; --m) {

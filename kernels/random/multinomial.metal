@@ -2,7 +2,7 @@
 #include "kernels/common/types.h"
 #include "kernels/device_error.h"
 
-// Takes each row's extremes, which are NaN if any probability is.
+// Checks each row's minimum and maximum, which are NaN if any probability is.
 template <typename T>
 kernel void check_probabilities(device const T* lowest, device const T* highest, device ErrorSink* errors,
                                 uint row [[thread_position_in_grid]]) {

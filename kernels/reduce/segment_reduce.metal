@@ -77,8 +77,8 @@ kernel void segment_reduce_backward(device T* data_grad, device const T* grad, d
   const Index own = segment.active ? segment.team.index : 0;
   const A slope = cast<A>(grad[own]);
   if constexpr (kSame<Op, Sum<T, T>> || kSame<Op, Mean<T, T>>) {
-    const T share = cast<T>(kSame<Op, Sum<T, T>> ? slope : slope / A(segment.length));
-    segment.each([&](Index at) { data_grad[at] = share; });
+    const T gradient = cast<T>(kSame<Op, Sum<T, T>> ? slope : slope / A(segment.length));
+    segment.each([&](Index at) { data_grad[at] = gradient; });
   } else {
     constexpr bool kMultiplies = kSame<Op, Prod<T, T>>;
     const A result = cast<A>(results[own]);
@@ -96,17 +96,17 @@ kernel void segment_reduce_backward(device T* data_grad, device const T* grad, d
 
     segment.each([&](Index at) {
       const A x = cast<A>(data[at]);
-      A share;
+      A gradient;
       if (!is_nan(x) && x != mark) {
-        share = kMultiplies ? slope * result / x : A(0);
+        gradient = kMultiplies ? slope * result / x : A(0);
       } else if (kMultiplies) {
         const A others = all.marked > (x == mark) ? A(0) : all.product.value();
-        share = slope * (all.nans > is_nan(x) ? quiet_nan<A>() : others);
+        gradient = slope * (all.nans > is_nan(x) ? quiet_nan<A>() : others);
       } else {
         // As on the CPU and CUDA, ties share a positive gradient, and each gets the whole of a negative one.
-        share = slope > 0 ? slope / A(all.nans + all.marked) : slope;
+        gradient = slope > 0 ? slope / A(all.nans + all.marked) : slope;
       }
-      data_grad[at] = cast<T>(share);
+      data_grad[at] = cast<T>(gradient);
     });
   }
 }

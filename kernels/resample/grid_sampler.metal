@@ -82,12 +82,12 @@ struct Point {
   template <typename X>
   Point(device const X* grid, constant GridSamplerParams<Index>& params, Index id) {
     const Division<Index> point = divide_by<Index>(id, params.points);
-    const Division<Index> share = divide_by<Index>(point.quotient, params.shares);
-    number = share.quotient * params.points.divisor + point.remainder;
-    first_channel = share.remainder * params.share;
-    end_channel = min(first_channel + params.share, Index(params.channels));
-    input = share.quotient * params.batch_stride;
-    output = share.quotient * params.channels * params.points.divisor + point.remainder;
+    const Division<Index> split = divide_by<Index>(point.quotient, params.splits);
+    number = split.quotient * params.points.divisor + point.remainder;
+    first_channel = split.remainder * params.channels_per_thread;
+    end_channel = min(first_channel + params.channels_per_thread, Index(params.channels));
+    input = split.quotient * params.batch_stride;
+    output = split.quotient * params.channels * params.points.divisor + point.remainder;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) axes[axis].find(cast<T>(grid[number * Rank + axis]), axis, params);
   }

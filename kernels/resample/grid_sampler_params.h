@@ -12,10 +12,10 @@ enum class GridPadding : uint32_t { Zeros, Border, Reflection };  // NOLINT(perf
 template <typename Index>
 struct GridSamplerParams {
   Divider<Index> points;  // of one image's grid
-  Divider<Index> shares;  // of the channels
+  Divider<Index> splits;  // of the channels
   Index threads;
   Index channels;
-  Index share;  // channels for a thread
+  Index channels_per_thread;
   Index batch_stride;
   Index channel_stride;
   Index sizes[3];

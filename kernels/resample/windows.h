@@ -4,7 +4,7 @@
 #include "kernels/common/types.h"
 #include "kernels/resample/params.h"
 
-// What every window is. Its taps are begin, begin + step and so on, below end. The result is the sum of each tap's
+// The base of every window. Its taps are begin, begin + step and so on, below end. The result is the sum of each tap's
 // weight times the pixel at its source, over the divisor. Windows replace the members in which they differ.
 template <typename T, typename Index>
 struct Window {

@@ -85,7 +85,7 @@ kernel void lstm_cell_backward(constant Index& count, constant Divider<Index>& h
   grad_cx[unit.id] = cast<T>(d_cell * forget);
 }
 
-// The workspace holds the reset, update and candidate gates, the old state, and the state's share of the candidate.
+// The workspace holds the reset, update and candidate gates, the old state, and the state's term of the candidate.
 template <typename T, typename Index>
 kernel void gru_cell(constant Index& count, constant Divider<Index>& hidden, device const T* input_gates,
                      device const T* hidden_gates, device const T* input_bias, device const T* hidden_bias,
@@ -101,10 +101,10 @@ kernel void gru_cell(constant Index& count, constant Divider<Index>& hidden, dev
     return unit.template read<3>(hidden_gates, gate) + unit.bias(hidden_bias, gate);
   };
   const A reset = sigmoid(of_input(0) + of_state(0)), update = sigmoid(of_input(1) + of_state(1));
-  const A share = of_state(2), old = unit.state(hx);
-  const A candidate = tanh(of_input(2) + reset * share);
+  const A state_term = of_state(2), old = unit.state(hx);
+  const A candidate = tanh(of_input(2) + reset * state_term);
   hy[unit.id] = cast<T>(candidate + update * (old - candidate));
-  unit.template write<5>(workspace, {reset, update, candidate, old, share});
+  unit.template write<5>(workspace, {reset, update, candidate, old, state_term});
 }
 
 template <typename T, typename Index>
@@ -115,10 +115,10 @@ kernel void gru_cell_backward(constant Index& count, constant Divider<Index>& hi
   const Unit<T, Index> unit(position, hidden);
   if (unit.id >= count) return;
   const auto saved = [&](int block) { return unit.template read<5>(workspace, block); };
-  const A reset = saved(0), update = saved(1), candidate = saved(2), old = saved(3), share = saved(4);
+  const A reset = saved(0), update = saved(1), candidate = saved(2), old = saved(3), state_term = saved(4);
   const A d_hidden = unit.state(grad_hy);
   const A d_candidate = d_hidden * (1 - update) * tanh_slope(candidate);
-  const A d_reset = d_candidate * share * sigmoid_slope(reset);
+  const A d_reset = d_candidate * state_term * sigmoid_slope(reset);
   const A d_update = d_hidden * (old - candidate) * sigmoid_slope(update);
   unit.template write<3>(grad_input_gates, {d_reset, d_update, d_candidate});
   unit.template write<3>(grad_hidden_gates, {d_reset, d_update, d_candidate * reset});

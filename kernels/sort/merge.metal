@@ -88,7 +88,7 @@ kernel void merge_runs(device const Entry<Key>* source, device Entry<Key>* merge
   device const Entry<Key>* right = left + params.run;
 
   if (tid < 2) {
-    // How many of the first `taken` merged entries come from the left.
+    // Merge path: how many of the first `taken` merged entries come from the left.
     const uint taken = begin + tid * count;
     cuts[tid] = partition_point(taken > right_count ? taken - right_count : 0, min(taken, left_count),
                                 [&](uint i) { return precedes<Key>(left[i], right[taken - 1 - i]); });

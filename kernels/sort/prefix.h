@@ -1,19 +1,19 @@
-// For kernels in which a threadgroup takes a piece of a row, and numbers what it finds there.
+// For kernels in which a threadgroup takes a chunk of a row, and numbers what it finds there.
 #pragma once
 
 #include "kernels/common/team.h"
 
-struct Piece {
+struct RowChunk {
   ulong row;    // the last threadgroups may be past the last row
-  uint index;   // among the row's pieces
+  uint index;   // among the row's chunks
   uint begin;   // in the row
   ulong first;  // in the tensor
   uint count;
 };
 
-inline Piece piece_of(ulong group, uint pieces, uint size, uint length) {
-  const ulong row = group / pieces;
-  const uint index = group - row * pieces;
+inline RowChunk chunk_of(ulong group, uint chunks, uint size, uint length) {
+  const ulong row = group / chunks;
+  const uint index = group - row * chunks;
   return {row, index, index * size, row * length + index * size, min(size, length - index * size)};
 }
 

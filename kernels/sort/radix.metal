@@ -16,7 +16,7 @@ kernel void count_digits(device const T* input, device const key_t<T>* keys, dev
                          constant RadixParams& params, uint3 group [[threadgroup_position_in_grid]],
                          uint tid [[thread_index_in_threadgroup]]) {
   threadgroup atomic_uint local[kDigits];
-  const Piece tile = piece_of(flat_group<ulong>(group), params.tiles, kRadixTile, params.length);
+  const RowChunk tile = chunk_of(flat_group<ulong>(group), params.tiles, kRadixTile, params.length);
   if (tile.row >= params.rows) return;
   atomic_store_explicit(local + tid, 0u, memory_order_relaxed);
   threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -31,7 +31,7 @@ kernel void count_digits(device const T* input, device const key_t<T>* keys, dev
       atomic_load_explicit(local + tid, memory_order_relaxed);
 }
 
-// Skips a word in 32, so that threads a power of two apart use different banks.
+// Pads one word in 32, so that power-of-two strides cause no bank conflicts.
 constexpr uint skewed(uint index) {
   return index + index / 32;
 }
@@ -116,7 +116,7 @@ kernel void radix_pass(device const T* input, device const long* labels, device 
                        uint tid [[thread_index_in_threadgroup]]) {
   using Key = key_t<T>;
   threadgroup RadixScratch<N> scratch;
-  const Piece tile = piece_of(flat_group<ulong>(group), params.tiles, N * kTeamGroupSize, params.length);
+  const RowChunk tile = chunk_of(flat_group<ulong>(group), params.tiles, N * kTeamGroupSize, params.length);
   if (tile.row >= params.rows) return;
 
   Key keys[N];
@@ -141,7 +141,7 @@ kernel void radix_pass(device const T* input, device const long* labels, device 
 #pragma unroll
   for (int i = 0; i < N; ++i) keys[i] = slots[i] < tile.count ? keys[i] : ~Key(0);  // padding stays last
 
-  // Memory is accessed with neighbours in neighbouring threads, and ranking wants them in one.
+  // From the striped arrangement of coalesced loads to the blocked one that ranking needs.
 #pragma nounroll
   for (uint bit = params.low_bit;; bit += 4) {
     const bool done = bit == params.high_bit;

@@ -13,7 +13,7 @@ struct Progress {
 };
 
 // `counts` is [passes, rows, kDigits + 1], where the last column has the NaNs, and `progress` is [passes, rows].
-inline Progress progress_after(uint pass, Piece chunk, device const uint* counts, device Progress* progress,
+inline Progress progress_after(uint pass, RowChunk chunk, device const uint* counts, device Progress* progress,
                                constant SelectParams& params, threadgroup Progress& found,
                                threadgroup TeamScratch<uint>& scratch, uint tid) {
   const ulong at = pass * params.of.rows + chunk.row;
@@ -41,7 +41,7 @@ kernel void select_digit(device const T* input, device uint* counts, device Prog
   threadgroup atomic_uint local[kDigits];
   threadgroup TeamScratch<uint> scratch;
   threadgroup Progress found;
-  const Piece chunk = piece_of(flat_group<ulong>(group), params.chunks, params.chunk_length, params.of.length);
+  const RowChunk chunk = chunk_of(flat_group<ulong>(group), params.chunks, params.chunk_length, params.of.length);
   if (chunk.row >= params.of.rows) return;
   atomic_store_explicit(local + tid, 0u, memory_order_relaxed);
   threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -86,7 +86,7 @@ kernel void gather_selected(device const T* input, device const uint* counts, de
   constexpr uint kEach = kSelectRound / kTeamGroupSize;
   threadgroup TeamScratch<uint> scratch;
   threadgroup Progress found;
-  const Piece chunk = piece_of(flat_group<ulong>(group), params.chunks, params.chunk_length, params.of.length);
+  const RowChunk chunk = chunk_of(flat_group<ulong>(group), params.chunks, params.chunk_length, params.of.length);
   if (chunk.row >= params.of.rows) return;
   const Progress wanted = progress_after(sizeof(T) - 1, chunk, counts, progress, params, found, scratch, tid);
   const key_t<T> limit = wanted.prefix;

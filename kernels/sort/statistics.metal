@@ -1,4 +1,4 @@
-// What is read off rows that are already sorted.
+// Order statistics (kthvalue, median) and the mode, of rows that are already sorted.
 
 #include "kernels/common/search.h"
 #include "kernels/sort/keys.h"

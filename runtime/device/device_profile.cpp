@@ -127,7 +127,7 @@ constexpr DeviceProfile kHopper{
                              .min_step = 1,
                              .max_unsplit_steps = 8}},
     .norm = {.min_split_softmax_row = 16384,
-             .min_softmax_piece = 2048,
+             .min_softmax_split = 2048,
              .min_parameter_gradient_rows = 16,
              .min_channel_accesses = 8,
              .cache_line_bytes = 128},

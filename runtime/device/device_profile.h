@@ -147,7 +147,7 @@ struct DeviceProfile {
   } attention;
 
   struct Norm {
-    int64_t min_split_softmax_row, min_softmax_piece;  // splitting a row costs a second launch
+    int64_t min_split_softmax_row, min_softmax_split;  // splitting a row costs a second launch
     int64_t min_parameter_gradient_rows;               // that a thread of layer norm sums
     int64_t min_channel_accesses;                      // by a thread, to repay its team's reduction
     int64_t cache_line_bytes;

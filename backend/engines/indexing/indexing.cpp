@@ -67,7 +67,7 @@ Tensor fold_subscripts(const Selection& selection, IntArrayRef shape, IntArrayRe
   return keys;
 }
 
-// What a kernel is given: a single subscript, and elements that may stand for several of the tensors'.
+// A kernel's iteration space. It has a single subscript, and its elements may be vectors of the tensors' own.
 struct Iteration {
   Subscript subscript;
   bool wraps;
@@ -75,7 +75,7 @@ struct Iteration {
   int64_t element_bytes;
 };
 
-// Moves slices in the widest pieces that all strides and addresses allow.
+// Moves slices with the widest vector accesses that all strides and addresses allow.
 void vectorize(Iteration& iteration, const Selection& selection, const Tensor& plain) {
   if (iteration.axes.empty() || iteration.axes[0].strides != Axis::Strides{1, 1, 0}) return;
   int64_t steps = iteration.axes[0].size;

@@ -65,7 +65,7 @@ void ChannelNorm::plan_planes() {
   lanes_ = std::clamp<int64_t>(next_power_of_two(ceil_div(items, per_thread)),
                                std::min(next_power_of_two(items), simd_width()), kTeamGroupSize);
   span_ = ceil_div(ceil_div(items, ceil_div(items, lanes_ * per_thread)), lanes_) * lanes_;
-  shares_ = ceil_div(items, span_);
+  splits_ = ceil_div(items, span_);
 }
 
 void ChannelNorm::plan_columns() {
@@ -74,9 +74,9 @@ void ChannelNorm::plan_columns() {
   width_ = std::gcd(width_, channels_);
   lanes_ = std::min(next_power_of_two(channels_ / width_), tile_bytes / (width_ * input_.element_size()));
   const int64_t height = kTeamGroupSize / lanes_;
-  const int64_t most_rows = height * accesses_per_thread(input_.numel() / width_);
-  span_ = ceil_div(ceil_div(rows_, ceil_div(rows_, most_rows)), height) * height;
-  shares_ = ceil_div(rows_, span_);
+  const int64_t max_rows = height * accesses_per_thread(input_.numel() / width_);
+  span_ = ceil_div(ceil_div(rows_, ceil_div(rows_, max_rows)), height) * height;
+  splits_ = ceil_div(rows_, span_);
 }
 
 template <class Index>
@@ -88,14 +88,14 @@ PlaneParams<Index> ChannelNorm::plane_params(int64_t per_center) const {
           .elements = static_cast<Index>(input_.numel()),
           .items = static_cast<Index>(rows_ * packs_in_plane()),
           .span = static_cast<Index>(span_),
-          .shares = static_cast<Index>(shares_),
+          .splits = static_cast<Index>(splits_),
           .team_size = static_cast<uint32_t>(lanes_)};
 }
 
 template <class Index>
 ColumnParams<Index> ChannelNorm::column_params(int64_t per_center) const {
   return {.tiles = make_divider<Index>(tiles()),
-          .shares = make_divider<Index>(shares_),
+          .splits = make_divider<Index>(splits_),
           .per_center = make_divider<Index>(per_center),
           .batches = static_cast<Index>(batches_),
           .rows = static_cast<Index>(rows_),
@@ -118,7 +118,7 @@ Tensor ChannelNorm::sum(const Tensor& centers, int64_t per_center) const {
   const ScalarType dtype = input_.scalar_type();
   const ScalarType center_dtype = gradient ? centers.scalar_type() : dtype;
   const int64_t fields = gradient ? kFields<GradientTotals<float>> : kFields<Moments<float>>;
-  Tensor partials = empty_tensor({batches_ * channels_, shares_, fields}, {}, input_.options().dtype(compute_dtype()));
+  Tensor partials = empty_tensor({batches_ * channels_, splits_, fields}, {}, input_.options().dtype(compute_dtype()));
   with_index_type(input_.numel(), [&]<class Index>(Index) {
     const char* index = index_type(sizeof(Index) == 8);
     const auto run = [&](Kernel& kernel, const Grid& grid, const Operand& params) {
@@ -127,7 +127,7 @@ Tensor ChannelNorm::sum(const Tensor& centers, int64_t per_center) const {
     if (columns_) {
       run(kSumColumns(dtype, center_dtype, width_, gradient, index), column_grid(), column_params<Index>(per_center));
     } else {
-      run(kSumPlanes(dtype, center_dtype, width_, gradient, is_ragged(), index), team_grid(channels_ * shares_, lanes_),
+      run(kSumPlanes(dtype, center_dtype, width_, gradient, is_ragged(), index), team_grid(channels_ * splits_, lanes_),
           plane_params<Index>(per_center));
     }
   });
@@ -154,8 +154,8 @@ Tensor ChannelNorm::apply(const Tensor& coefficients, const Tensor& input, const
   return output;
 }
 
-Merge::Merge(int64_t teams, int64_t terms, int64_t shares, int64_t count, int64_t groups, int64_t group_size)
-    : params{static_cast<uint64_t>(teams),  static_cast<uint64_t>(shares),     static_cast<uint64_t>(count),
+Merge::Merge(int64_t teams, int64_t terms, int64_t splits, int64_t count, int64_t groups, int64_t group_size)
+    : params{static_cast<uint64_t>(teams),  static_cast<uint64_t>(splits),     static_cast<uint64_t>(count),
              static_cast<uint64_t>(groups), static_cast<uint64_t>(group_size), choose_team_size(teams, terms)},
       grid(team_grid(teams, params.team_size)) {}
 

@@ -1,6 +1,6 @@
 // Batch norm and group norm take three launches in each direction. This engine has the first and the last:
 //
-//   1. Several teams each sum a share of a channel, into [channels, shares] partial sums.
+//   1. Several teams each sum one split of a channel, into [channels, splits] partial sums.
 //   2. The op's own small kernel merges those into Coefficients for each channel.
 //   3. The coefficients are applied to every element.
 #pragma once
@@ -18,7 +18,7 @@ class ChannelNorm {
   // The input is [images, channels, ...] and not empty. The backward pass gives `grad_output`.
   ChannelNorm(Scope scope, const Tensor& input, const Tensor& grad_output = {});
 
-  int64_t shares() const { return shares_; }
+  int64_t splits() const { return splits_; }
   ScalarType compute_dtype() const;
 
   Tensor moments() const { return sum({}, 1); }
@@ -37,7 +37,7 @@ class ChannelNorm {
   PlaneParams<Index> plane_params(int64_t per_center) const;
   template <class Index>
   ColumnParams<Index> column_params(int64_t per_center) const;
-  Grid column_grid() const { return flat_grid(batches_ * shares_ * tiles()); }
+  Grid column_grid() const { return flat_grid(batches_ * splits_ * tiles()); }
   int64_t tiles() const { return ceil_div(channels_, width_ * lanes_); }
   bool is_ragged() const { return plane_ % width_ != 0; }
   int64_t packs_in_plane() const;
@@ -55,13 +55,13 @@ class ChannelNorm {
   int64_t plane_ = 1;
   int64_t width_ = 1;
   int64_t lanes_ = 1;  // threads in a team, or across a tile of columns
-  int64_t shares_ = 1;
+  int64_t splits_ = 1;
   int64_t span_ = 1;
 };
 
 // For `teams` teams that each merge `terms` partial sums.
 struct Merge {
-  Merge(int64_t teams, int64_t terms, int64_t shares, int64_t count, int64_t groups = 1, int64_t group_size = 1);
+  Merge(int64_t teams, int64_t terms, int64_t splits, int64_t count, int64_t groups = 1, int64_t group_size = 1);
 
   MergeParams params;
   Grid grid;

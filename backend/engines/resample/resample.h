@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-// How a window's pixels become one.
+// The reduction over a window's pixels.
 enum class Combine : uint8_t { Copy, Sum, Max };
 
 // The names are those of windows in kernels/resample/.

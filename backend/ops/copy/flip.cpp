@@ -18,7 +18,7 @@ INGOT_IMPL(flip)(const Tensor& self, IntArrayRef dims) {
   const auto flipped = at::dim_list_to_bitset(dims, self.dim());
   Tensor out = at::empty_like(self);
 
-  // Walks the output in the order of its memory.
+  // Iterates over the output in the order of its memory.
   at::DimVector axes;
   for (int64_t axis = 0; axis < self.dim(); ++axis) {
     if (self.size(axis) != 1) axes.push_back(axis);

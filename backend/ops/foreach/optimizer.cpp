@@ -27,7 +27,7 @@ struct LearningRate {
   Tensor tensor;
 };
 
-// What every rule takes.
+// The arguments that every fused optimizer takes.
 struct Step {
   const char* op;
   TensorList parameters;

@@ -28,7 +28,7 @@ Tensor channel_vector(const Tensor& input, ScalarType dtype) {
   return empty_tensor({input.size(1)}, {}, input.options().dtype(dtype));
 }
 
-// The output, the means and the reciprocal deviations. As on CUDA, evaluation gives the last two as well.
+// The output, the means and the inverse standard deviations. As on CUDA, evaluation gives the last two as well.
 // Without an output, variances take the place of the deviations.
 Triple forward(const Tensor& input, const Optional& weight, const Optional& bias, const Optional& running_mean,
                const Optional& running_var, bool training, double momentum, double eps, bool wants_output = true) {
@@ -54,8 +54,8 @@ Triple forward(const Tensor& input, const Optional& weight, const Optional& bias
   const ChannelNorm norm(ChannelNorm::Scope::Batch, input);
   const Tensor partials = training ? norm.moments() : Tensor();
   const Tensor coefficients = wants_output ? norm.empty_coefficients() : Tensor();
-  const int64_t shares = training ? norm.shares() : 0;
-  const Merge merge(input.size(1), shares, shares, input.numel() / input.size(1));
+  const int64_t splits = training ? norm.splits() : 0;
+  const Merge merge(input.size(1), splits, splits, input.numel() / input.size(1));
   const Access access = training ? Access::ReadWrite : Access::Read;
   launch(kForward(dtype, parameter_dtype, running_dtype), merge.grid, reads(partials), reads_dense(weight),
          reads_dense(bias), Dense(old_mean, access), Dense(old_var, access), writes(mean), writes(rstd),
@@ -63,16 +63,17 @@ Triple forward(const Tensor& input, const Optional& weight, const Optional& bias
   return {wants_output ? norm.apply(coefficients) : Tensor(), std::move(mean), std::move(rstd)};
 }
 
-// `spread` is the saved reciprocal deviation in training, and else the running variance.
+// `rstd_or_variance` is the saved inverse standard deviation in training, and else the running variance.
 Triple backward(const Tensor& grad_out, const Tensor& input, const Tensor& weight, const Tensor& mean,
-                const Tensor& spread, bool training, double eps, std::array<bool, 3> wanted) {
+                const Tensor& rstd_or_variance, bool training, double eps, std::array<bool, 3> wanted) {
   const char* op = "batch_norm_backward";
   const ScalarType dtype = check_input(op, input);
   TORCH_CHECK(grad_out.sizes() == input.sizes() && grad_out.scalar_type() == input.scalar_type(), op,
               ": the gradient must have the input's shape and dtype");
-  TORCH_CHECK(mean.defined() && spread.defined(), op, ": needs the ", training ? "saved" : "running", " statistics");
+  TORCH_CHECK(mean.defined() && rstd_or_variance.defined(), op, ": needs the ", training ? "saved" : "running",
+              " statistics");
   const ScalarType parameter_dtype = check_channel_vectors(op, "weight", input, weight, {}, dtype);
-  const ScalarType statistics_dtype = check_channel_vectors(op, "statistics", input, mean, spread, dtype);
+  const ScalarType statistics_dtype = check_channel_vectors(op, "statistics", input, mean, rstd_or_variance, dtype);
 
   Tensor grad_weight = wanted[1] ? channel_vector(input, parameter_dtype) : Tensor();
   Tensor grad_bias = wanted[2] ? channel_vector(input, parameter_dtype) : Tensor();
@@ -85,10 +86,10 @@ Triple backward(const Tensor& grad_out, const Tensor& input, const Tensor& weigh
   const Tensor means = mean.contiguous();
   const Tensor partials = training || wanted[1] || wanted[2] ? norm.gradient_totals(means, 1) : Tensor();
   const Tensor coefficients = norm.empty_coefficients();
-  const int64_t shares = partials.defined() ? norm.shares() : 0;
-  const Merge merge(input.size(1), shares, shares, input.numel() / input.size(1));
+  const int64_t splits = partials.defined() ? norm.splits() : 0;
+  const Merge merge(input.size(1), splits, splits, input.numel() / input.size(1));
   launch(kBackward(dtype, parameter_dtype, statistics_dtype, training), merge.grid, reads(partials),
-         reads_dense(weight), reads(means), reads_dense(spread), writes(grad_weight), writes(grad_bias),
+         reads_dense(weight), reads(means), reads_dense(rstd_or_variance), writes(grad_weight), writes(grad_bias),
          writes(coefficients), merge.params, real_argument(eps));
   Tensor grad_input;
   if (wanted[0]) grad_input = training ? norm.apply(coefficients) : norm.apply_to_gradient_alone(coefficients);

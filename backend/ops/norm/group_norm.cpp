@@ -33,7 +33,7 @@ struct Groups {
   }
 
   Merge merge(int64_t teams, int64_t channels_each, const ChannelNorm& norm) const {
-    return {teams, channels_each * norm.shares(), norm.shares(), size() * pixels, count, size()};
+    return {teams, channels_each * norm.splits(), norm.splits(), size() * pixels, count, size()};
   }
 };
 

@@ -54,8 +54,8 @@ struct Layer {
   RowShape shape{0, 0, 1};
 };
 
-// Into how many shares to cut the rows, for `columns` threads to sum each.
-int64_t choose_shares(int64_t rows, int64_t columns) {
+// Into how many splits to cut the rows, for `columns` threads to sum each.
+int64_t choose_splits(int64_t rows, int64_t columns) {
   constexpr int64_t kMaxRows = 4096;  // a longer serial sum loses accuracy
   const int64_t min_rows = current_profile().norm.min_parameter_gradient_rows;
   const int64_t to_fill = ceil_div(threads_to_fill(), std::max<int64_t>(columns, 1));
@@ -64,7 +64,7 @@ int64_t choose_shares(int64_t rows, int64_t columns) {
 
 using Triple = std::tuple<Tensor, Tensor, Tensor>;
 
-// The output, the means if `centered`, and the reciprocal deviations.
+// The output, the means if `centered`, and the inverse standard deviations.
 Triple forward(const Layer& layer, IntArrayRef normalized_shape, bool centered, double eps) {
   const Tensor& input = layer.input;
   at::DimVector statistics_shape(input.sizes());
@@ -107,9 +107,9 @@ Triple backward(const Layer& layer, const Tensor& grad_out, IntArrayRef normaliz
   if (!output_mask[1] && !output_mask[2]) return {grad_input, Tensor(), Tensor()};
 
   const int64_t columns = shape.length / rows.width;
-  const int64_t shares = choose_shares(shape.outer, columns);
+  const int64_t splits = choose_splits(shape.outer, columns);
   const auto partials_if = [&](bool wanted) {
-    return wanted ? at::empty({shares, shape.length}, rstds.options()) : Tensor();
+    return wanted ? at::empty({splits, shape.length}, rstds.options()) : Tensor();
   };
   const auto total_of = [&](const Tensor& partials) {
     if (!partials.defined()) return Tensor();
@@ -119,7 +119,7 @@ Triple backward(const Layer& layer, const Tensor& grad_out, IntArrayRef normaliz
   };
   const Tensor weight_partials = partials_if(output_mask[1]);
   const Tensor bias_partials = partials_if(output_mask[2]);
-  launch(kGradParameters(layer.dtype, rows.width, centered, shape.index_type()), threads({columns, shares}, {32, 4}),
+  launch(kGradParameters(layer.dtype, rows.width, centered, shape.index_type()), threads({columns, splits}, {32, 4}),
          reads(dy), reads(layer.input), reads(means), reads(rstds), writes(weight_partials), writes(bias_partials),
          rows.params);
   return {grad_input, total_of(weight_partials), total_of(bias_partials)};

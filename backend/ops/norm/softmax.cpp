@@ -13,16 +13,16 @@ namespace ingot {
 namespace {
 
 const KernelTemplate kForward("norm/softmax.metal", "softmax");
-const KernelTemplate kSumPieces("norm/softmax.metal", "softmax_sum_pieces");
-const KernelTemplate kOfPieces("norm/softmax.metal", "softmax_of_pieces");
+const KernelTemplate kSplitSums("norm/softmax.metal", "softmax_split_sums");
+const KernelTemplate kSplitNormalize("norm/softmax.metal", "softmax_split_normalize");
 const KernelTemplate kBackward("norm/softmax.metal", "softmax_backward");
 
 // How many teams should share each row. That costs a second launch, which only long rows repay.
-int64_t pieces_in_row(const RowShape& shape) {
+int64_t splits_per_row(const RowShape& shape) {
   const DeviceProfile::Norm& limits = current_profile().norm;
   if (shape.inner > 1 || shape.length < limits.min_split_softmax_row) return 1;
   const int64_t wanted = threads_to_fill() / kTeamGroupSize / shape.rows();
-  return std::clamp<int64_t>(std::min(wanted, shape.length / limits.min_softmax_piece), 1, kTeamGroupSize);
+  return std::clamp<int64_t>(std::min(wanted, shape.length / limits.min_softmax_split), 1, kTeamGroupSize);
 }
 
 void forward(const char* op, const char* functor, const Tensor& self, int64_t dim, const Tensor& out) {
@@ -34,16 +34,17 @@ void forward(const char* op, const char* functor, const Tensor& self, int64_t di
   RowLaunch rows = plan_rows(shape, pack_width({input.tensor(), output.tensor()}));
   const ScalarType from = self.scalar_type();
   const ScalarType to = out.scalar_type();
-  const int64_t pieces = pieces_in_row(shape);
-  if (pieces == 1) {
+  const int64_t splits = splits_per_row(shape);
+  if (splits == 1) {
     launch(kForward(functor, from, to, rows.width, shape.index_type()), rows.grid, input, output, rows.params);
     return;
   }
   rows.params.team_size = kTeamGroupSize;
-  const Grid grid = flat_grid(shape.rows(), pieces);
-  const Tensor sums = at::empty({shape.rows(), pieces, 2}, out.options().dtype(at::toOpMathType(to)));
-  launch(kSumPieces(from, sums.scalar_type(), rows.width, shape.index_type()), grid, input, writes(sums), rows.params);
-  launch(kOfPieces(functor, from, to, rows.width, shape.index_type()), grid, input, reads(sums), output, rows.params);
+  const Grid grid = flat_grid(shape.rows(), splits);
+  const Tensor sums = at::empty({shape.rows(), splits, 2}, out.options().dtype(at::toOpMathType(to)));
+  launch(kSplitSums(from, sums.scalar_type(), rows.width, shape.index_type()), grid, input, writes(sums), rows.params);
+  launch(kSplitNormalize(functor, from, to, rows.width, shape.index_type()), grid, input, reads(sums), output,
+         rows.params);
 }
 
 void backward(const char* op, const char* functor, const Tensor& grad_output, const Tensor& output, int64_t dim,

@@ -47,7 +47,7 @@ struct Channels {
     return {ChannelNorm::Scope::Batch, input, grad};
   }
   Merge merge(const ChannelNorm& norm) const {
-    return {count(), norm.shares(), norm.shares(), input.numel() / count()};
+    return {count(), norm.splits(), norm.splits(), input.numel() / count()};
   }
 
   const char* op;

@@ -120,22 +120,23 @@ INGOT_IMPL(_fused_moving_avg_obs_fq_helper)(const Tensor& self, const Tensor& ob
                 " elements, but got ", state.numel());
     return state.view(shape);
   };
-  const Tensor least = by_channel(running_min);
-  const Tensor most = by_channel(running_max);
+  const Tensor minima = by_channel(running_min);
+  const Tensor maxima = by_channel(running_max);
   const Tensor scales = by_channel(scale);
   const Tensor zeros = by_channel(zero_point);
   const Tensor enabled = first_of(fake_quant_on);
 
-  const Tensor seen_least = at::empty(shape, self.options());
-  const Tensor seen_most = at::empty(shape, self.options());
+  const Tensor observed_min = at::empty(shape, self.options());
+  const Tensor observed_max = at::empty(shape, self.options());
   DimSet dims = reduced_dims(self, std::nullopt);
   if (per_row_fake_quant) dims.reset(at::maybe_wrap_dim(ch_axis, self.dim()));
   TORCH_CHECK(self.numel() > 0, kObserver, ": an empty tensor has no range to observe");
-  reduce(kMinMax, self, dims, seen_least, seen_most);
-  const TensorIterator range = iterate({least, most}, {least, most, seen_least, seen_most, first_of(observer_on)});
-  Elementwise(range, least.scalar_type()).keep_dtype(4).scalar(averaging_const).run(kObserveRange);
+  reduce(kMinMax, self, dims, observed_min, observed_max);
+  const TensorIterator range =
+      iterate({minima, maxima}, {minima, maxima, observed_min, observed_max, first_of(observer_on)});
+  Elementwise(range, minima.scalar_type()).keep_dtype(4).scalar(averaging_const).run(kObserveRange);
 
-  const TensorIterator grid = iterate({scales, zeros}, {least, most, scales, zeros, enabled});
+  const TensorIterator grid = iterate({scales, zeros}, {minima, maxima, scales, zeros, enabled});
   Elementwise(grid, at::kFloat)
       .keep_dtype(3)
       .keep_dtype(4)

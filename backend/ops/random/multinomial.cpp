@@ -24,7 +24,7 @@ void check_probabilities(const Tensor& rows) {
   launch(kCheck(rows.scalar_type()), threads(rows.size(0)), reads(lowest), reads(highest), error_sink(kOp));
 }
 
-// Each category waits an exponential time whose rate is its probability, and the first to finish are drawn.
+// The Gumbel top-k trick, in its exponential form: the categories with the least Exp(1) / probability are drawn.
 void draw_distinct(const Tensor& rows, const std::optional<at::Generator>& generator, Tensor samples) {
   const Tensor waits = at::empty_like(rows).exponential_(1, generator).clamp_min_(std::numeric_limits<float>::min());
   const Tensor speeds = rows.div(waits);

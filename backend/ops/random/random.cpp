@@ -71,7 +71,7 @@ void random_full_range(TensorIteratorBase& iter, Generator generator) {
   random_from_to(iter, 0, 0, std::move(generator));
 }
 
-// From 0 up to where the dtype stops holding every integer.
+// Uniform integers from 0 to the end of the range in which the dtype holds every integer.
 void random_default_range(TensorIteratorBase& iter, Generator generator) {
   const uint64_t range = AT_DISPATCH_V2(iter.dtype(), "random_", AT_WRAP([] {
                                           using Limits = std::numeric_limits<scalar_t>;

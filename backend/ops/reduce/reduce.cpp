@@ -58,8 +58,8 @@ double reduced_count(const Tensor& self, DimSet dims) {
 }
 
 // The variance or the standard deviation, and the mean if asked for.
-std::tuple<Tensor, Tensor> spread(const Reducer& reducer, const Tensor& self, at::OptionalIntArrayRef dim,
-                                  const std::optional<Scalar>& correction, bool keepdim, bool with_mean) {
+std::tuple<Tensor, Tensor> variance_and_mean(const Reducer& reducer, const Tensor& self, at::OptionalIntArrayRef dim,
+                                             const std::optional<Scalar>& correction, bool keepdim, bool with_mean) {
   TORCH_CHECK(kInexact.contains(self.scalar_type()), reducer.op,
               ": std and var only support floating point and complex dtypes");
   const DimSet dims = reduced_dims(self, dim);
@@ -77,7 +77,7 @@ std::tuple<Tensor, Tensor> spread(const Reducer& reducer, const Tensor& self, at
 
 Tensor& spread_out(const Reducer& reducer, const Tensor& self, at::OptionalIntArrayRef dim,
                    const std::optional<Scalar>& correction, bool keepdim, Tensor& out) {
-  const Tensor result = std::get<0>(spread(reducer, self, dim, correction, keepdim, false));
+  const Tensor result = std::get<0>(variance_and_mean(reducer, self, dim, correction, keepdim, false));
   TORCH_CHECK(c10::canCast(result.scalar_type(), out.scalar_type()), reducer.op, ": result type ", result.scalar_type(),
               " can't be cast to the desired output type ", out.scalar_type());
   at::native::resize_output(out, result.sizes());
@@ -138,12 +138,12 @@ INGOT_IMPL(count_nonzero, dim_IntList)(const Tensor& self, IntArrayRef dim) {
 
 INGOT_IMPL(var, correction)
 (const Tensor& self, at::OptionalIntArrayRef dim, const std::optional<Scalar>& correction, bool keepdim) {
-  return std::get<0>(spread(kVar, self, dim, correction, keepdim, false));
+  return std::get<0>(variance_and_mean(kVar, self, dim, correction, keepdim, false));
 }
 
 INGOT_IMPL(std, correction)
 (const Tensor& self, at::OptionalIntArrayRef dim, const std::optional<Scalar>& correction, bool keepdim) {
-  return std::get<0>(spread(kStd, self, dim, correction, keepdim, false));
+  return std::get<0>(variance_and_mean(kStd, self, dim, correction, keepdim, false));
 }
 
 INGOT_IMPL(var, correction_out)
@@ -158,12 +158,12 @@ INGOT_IMPL(std, correction_out)
 
 INGOT_IMPL(var_mean, correction)
 (const Tensor& self, at::OptionalIntArrayRef dim, const std::optional<Scalar>& correction, bool keepdim) {
-  return spread(kVar, self, dim, correction, keepdim, true);
+  return variance_and_mean(kVar, self, dim, correction, keepdim, true);
 }
 
 INGOT_IMPL(std_mean, correction)
 (const Tensor& self, at::OptionalIntArrayRef dim, const std::optional<Scalar>& correction, bool keepdim) {
-  return spread(kStd, self, dim, correction, keepdim, true);
+  return variance_and_mean(kStd, self, dim, correction, keepdim, true);
 }
 
 INGOT_IMPL(trace)(const Tensor& self) {

@@ -43,20 +43,20 @@ struct Sampler {
     return sizes;
   }
 
-  // A thread takes `share` channels of a point.
+  // A thread takes `channels_per_thread` channels of a point.
   template <class... Operands>
-  void run(const KernelTemplate& kernel, const Tensor& input, const Tensor& grid, int64_t share,
+  void run(const KernelTemplate& kernel, const Tensor& input, const Tensor& grid, int64_t channels_per_thread,
            const Operands&... operands) const {
     const int64_t channels = input.size(1);
     const int64_t points = grid.numel() / rank;
-    const int64_t shares = ceil_div(channels, share);
+    const int64_t splits = ceil_div(channels, channels_per_thread);
     const auto extent = static_cast<int64_t>(readable_span(input).size / input.itemsize());
     with_index_type(std::max({extent, input.numel(), grid.numel(), points * channels}), [&]<class Index>(Index) {
       GridSamplerParams<Index> params{.points = make_divider<Index>(points / input.size(0)),
-                                      .shares = make_divider<Index>(shares),
-                                      .threads = static_cast<Index>(points * shares),
+                                      .splits = make_divider<Index>(splits),
+                                      .threads = static_cast<Index>(points * splits),
                                       .channels = static_cast<Index>(channels),
-                                      .share = static_cast<Index>(share),
+                                      .channels_per_thread = static_cast<Index>(channels_per_thread),
                                       .batch_stride = static_cast<Index>(input.stride(0)),
                                       .channel_stride = static_cast<Index>(input.stride(1)),
                                       .padding = static_cast<GridPadding>(padding_mode),
@@ -67,7 +67,7 @@ struct Sampler {
       }
       const bool wide = sizeof(Index) == 8;
       launch(kernel(input.scalar_type(), rank, kTapsOfMode.at(interpolation_mode), index_type(wide)),
-             flat_threads(points * shares, wide), operands..., params);
+             flat_threads(points * splits, wide), operands..., params);
     });
   }
 
@@ -75,9 +75,9 @@ struct Sampler {
     Tensor output = at::empty(check(input, grid), input.options());
     if (output.numel() == 0) return output;
     const DeviceProfile::GridSampler& limits = current_profile().grid_sampler;
-    const int64_t share = std::clamp(output.numel() / (2 * threads_to_fill()), limits.min_channels_per_thread,
-                                     limits.max_channels_per_thread);
-    run(kForward, input, grid, share, reads(input), reads_dense(grid), writes(output));
+    const int64_t channels_per_thread = std::clamp(output.numel() / (2 * threads_to_fill()),
+                                                   limits.min_channels_per_thread, limits.max_channels_per_thread);
+    run(kForward, input, grid, channels_per_thread, reads(input), reads_dense(grid), writes(output));
     return output;
   }
 
