@@ -129,6 +129,7 @@ EXCEPTIONS = [
     FallsBack("linalg.lstsq linalg.lstsq.*", "its gradient takes a pseudoinverse"),
     ComputesInDouble("float_power", "by definition"),
     ComputesInDouble("linalg.matrix_rank* linalg.pinv* pinverse", "PyTorch compares singular values with a double"),
+    ComputesInDouble("renorm", "PyTorch's gradient casts to double on unknown devices", dtypes="float32 complex64"),
     ComputesInDouble("bincount", "weights that are not float give sums in double"),
     ComputesInDouble("logspace logspace.*", "float is too coarse to truncate", dtypes="*int*"),
     ComputesInDouble("double cdouble", "integers are converted on the CPU", dtypes="*int* bool"),

@@ -9,6 +9,6 @@ namespace ingot::compiler {
 llvm::Value* soft_extend(llvm::IRBuilderBase& builder, llvm::Value* value);
 
 // From float or double to a narrower type, rounding to nearest even.
-llvm::Value* soft_truncate(llvm::IRBuilderBase& builder, llvm::Value* value, llvm::Type* to);
+llvm::Value* soft_truncate(llvm::IRBuilderBase& builder, llvm::Value* value, llvm::Type* type);
 
 }  // namespace ingot::compiler
