@@ -42,7 +42,7 @@ def test_the_fast_paths_of_a_gpu():
         "float16 products matrix units, 16x8x16",
         "bfloat16 products plain arithmetic",
         "float atomics native",
-        "float64 stored and copied only",
+        "float64 computed on the CPU",
         "SIMD groups 32 lanes",
     }
 
