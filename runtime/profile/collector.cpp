@@ -46,8 +46,7 @@ std::shared_ptr<const Collectors> running_collectors() {
 }
 
 bool any_profile_asks(bool ProfileOptions::* option) {
-  return any_profile_running.load(std::memory_order_relaxed) &&
-         std::ranges::any_of(*running_collectors(), [&](const auto& collector) { return collector->options.*option; });
+  return std::ranges::any_of(*running_collectors(), [&](const auto& collector) { return collector->options.*option; });
 }
 
 uint32_t Collector::name_index(std::string_view name) {

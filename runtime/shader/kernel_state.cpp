@@ -31,10 +31,15 @@ Variant::Variant(DeviceResources& device, std::string kernel_name, format::Kerne
   constants_ = std::move(table);
 }
 
-std::shared_ptr<const Program> Variant::program(const vulkan::Specialization& key) {
+Lease<const Program> Variant::program(const vulkan::Specialization& key) {
   using Job = CompileJob<std::shared_ptr<const Program>>;
-  return programs_.get(
-      key, [&] { return Job([&] { return device_.pipelines.create(name, code, key, constants_); }).wait(); });
+  std::shared_ptr<const Program> made = Job([&] { return device_.pipelines.create(name, code, key, constants_); }).wait();
+  const std::lock_guard lock(permanent_mutex_);
+  if (Lease<const Program> known = find_program(key)) return known;  // another thread was quicker
+  if (permanent_count_ == permanent_.size()) return programs_.get(key, [&] { return made; });
+  permanent_.at(permanent_count_) = {key, made};
+  ++permanent_count_;
+  return made;
 }
 
 std::shared_ptr<Variant> KernelState::Request::build(DeviceResources& device, const VariantKey& key) const {
@@ -76,8 +81,7 @@ std::shared_ptr<KernelState::OnDevice> KernelState::Request::build_plain(DeviceR
   return made;
 }
 
-std::optional<KernelState::VariantKey> KernelState::OnDevice::key_for(const Bindings& bindings) const {
-  if ((bindings.buffers & inlined) == 0 && threadgroup_buffers == 0) return std::nullopt;
+KernelState::VariantKey KernelState::OnDevice::key_for(const Bindings& bindings) const {
   // Every reference that is bound to a buffer is named, since passing one by address can make room to inline another.
   VariantKey key{.by_address = bindings.buffers & constant_references};
   for (uint32_t i = 0; i < kMaxThreadgroupBuffers; ++i) {
@@ -119,19 +123,18 @@ KernelState::OnDevice& KernelState::on(DeviceResources& device) {
   return *slot;
 }
 
-std::shared_ptr<Variant> KernelState::find_variant(const DeviceResources& device, const Bindings& bindings) {
+Lease<Variant> KernelState::find_variant(const DeviceResources& device, const Bindings& bindings) {
   OnDevice* state = devices_.at(device.index).load(std::memory_order_acquire);
   if (state == nullptr) return nullptr;
-  const std::optional<VariantKey> key = state->key_for(bindings);
-  return key ? state->others.find(*key) : state->plain;
+  return state->is_plain(bindings) ? borrow(state->plain) : state->others.find(state->key_for(bindings));
 }
 
-std::shared_ptr<Variant> KernelState::variant(DeviceResources& device, const Bindings& bindings) {
+Lease<Variant> KernelState::variant(DeviceResources& device, const Bindings& bindings) {
   OnDevice& state = on(device);
-  const std::optional<VariantKey> key = state.key_for(bindings);
-  if (!key) return state.plain;
+  if (state.is_plain(bindings)) return state.plain;
+  const VariantKey key = state.key_for(bindings);
   using Job = CompileJob<std::shared_ptr<Variant>>;
-  return state.others.get(*key, [&] { return Job([&] { return request_.build(device, *key); }).wait(); });
+  return state.others.get(key, [&] { return Job([&] { return request_.build(device, key); }).wait(); });
 }
 
 }  // namespace ingot::detail

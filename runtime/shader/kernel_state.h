@@ -20,13 +20,28 @@
 
 namespace ingot::detail {
 
-class Variant {
+// Keeps an entry of a cache from being evicted. For one that never is, it owns nothing, which saves each dispatch the
+// atomic counting.
+template <class T>
+using Lease = std::shared_ptr<T>;
+
+template <class T>
+Lease<T> borrow(const std::shared_ptr<T>& permanent) {
+  return {std::shared_ptr<void>(), permanent.get()};
+}
+
+class Variant : public std::enable_shared_from_this<Variant> {
  public:
   Variant(DeviceResources& device, std::string kernel_name, format::Kernel compiled,
           std::vector<std::string> arguments);
 
-  std::shared_ptr<const Program> find_program(const vulkan::Specialization& key) { return programs_.find(key); }
-  std::shared_ptr<const Program> program(const vulkan::Specialization& key);
+  Lease<const Program> find_program(const vulkan::Specialization& key) {
+    for (size_t i = 0, count = permanent_count_.load(std::memory_order_acquire); i < count; ++i) {
+      if (permanent_[i].key == key) return borrow(permanent_[i].program);
+    }
+    return programs_.find(key);
+  }
+  Lease<const Program> program(const vulkan::Specialization& key);
   uint64_t constants_address() const { return constants_ ? constants_->span.address : 0; }
 
   const std::string name;
@@ -41,6 +56,15 @@ class Variant {
  private:
   DeviceResources& device_;
   std::shared_ptr<const Block> constants_;
+
+  // Most kernels have very few programs. The first ones are kept for good, and found without a lock.
+  struct Permanent {
+    vulkan::Specialization key;
+    std::shared_ptr<const Program> program;
+  };
+  std::mutex permanent_mutex_;
+  std::array<Permanent, 4> permanent_;
+  std::atomic<size_t> permanent_count_ = 0;
   LruCache<vulkan::Specialization, const Program, 128> programs_;
 };
 
@@ -55,8 +79,8 @@ class KernelState {
   // See Kernel::prepare.
   bool prepare(DeviceResources& device);
 
-  std::shared_ptr<Variant> find_variant(const DeviceResources& device, const Bindings& bindings);
-  std::shared_ptr<Variant> variant(DeviceResources& device, const Bindings& bindings);
+  Lease<Variant> find_variant(const DeviceResources& device, const Bindings& bindings);
+  Lease<Variant> variant(DeviceResources& device, const Bindings& bindings);
 
  private:
   struct VariantKey {
@@ -66,8 +90,8 @@ class KernelState {
   };
 
   struct OnDevice {
-    // Nothing if the plain variant serves these bindings.
-    std::optional<VariantKey> key_for(const Bindings& bindings) const;
+    bool is_plain(const Bindings& bindings) const { return (bindings.buffers & inlined) == 0 && threadgroup_buffers == 0; }
+    VariantKey key_for(const Bindings& bindings) const;
 
     std::shared_ptr<Variant> plain;
     KernelProperties properties;

@@ -40,8 +40,8 @@ struct Run {
   uint32_t threads = 0;
 };
 
-std::shared_ptr<Variant> variant_for(StreamState& stream, const Bindings& bindings) {
-  if (std::shared_ptr<Variant> ready = bindings.kernel->find_variant(stream.device, bindings)) return ready;
+Lease<Variant> variant_for(StreamState& stream, const Bindings& bindings) {
+  if (Lease<Variant> ready = bindings.kernel->find_variant(stream.device, bindings)) return ready;
   return stream.stream_lock.while_released([&] { return bindings.kernel->variant(stream.device, bindings); });
 }
 
@@ -60,10 +60,17 @@ class DispatchBuilder {
     check_sizes();
     check_arguments();
     if (arithmetic.flops > 0) work_.seconds = estimate_seconds(arithmetic);
-    max_groups_ = max_groups_per_piece(grid_, group_, work_, stream.device.batch_limits);
+    const BatchLimits& limits = stream.device.batch_limits;
+    const bool is_small = grid_.y * grid_.z == 1 && grid_.x <= limits.min_piece_threads && work_.seconds == 0;
+    if (!is_small) max_groups_ = max_groups_per_piece(grid_, group_, work_, limits);
   }
 
   void record() {
+    const Run first_x = next_run(0, {});
+    // Nearly every grid is one row that one launch covers.
+    if (group_.y * group_.z == 1 && grid_.y * grid_.z == 1 && uint64_t{first_x.groups} * group_.x >= grid_.x) {
+      return launch(first_x, {.groups = 1, .threads = 1}, {.groups = 1, .threads = 1});
+    }
     for (Run z = next_run(2, {}); z.groups != 0; z = next_run(2, z)) {
       for (Run y = next_run(1, {}); y.groups != 0; y = next_run(1, y)) {
         for (Run x = next_run(0, {}); x.groups != 0; x = next_run(0, x)) launch(x, y, z);
@@ -164,9 +171,11 @@ class DispatchBuilder {
   Run next_run(size_t axis, const Run& previous) const {
     const auto size = static_cast<uint32_t>(grid_[axis]);
     const auto group = static_cast<uint32_t>(group_[axis]);
-    const uint32_t rest = size % group;
+    // A division is among the slowest steps of a small dispatch.
+    const uint32_t whole = std::has_single_bit(group) ? size >> std::countr_zero(group) : size / group;
+    const uint32_t rest = size - (whole * group);
     const uint32_t first = previous.first + previous.groups;
-    const uint32_t uniform = (size / group) + (rest != 0 && !code_.has_barrier ? 1 : 0);
+    const uint32_t uniform = whole + (rest != 0 && !code_.has_barrier ? 1 : 0);
     if (first < uniform) {
       const uint32_t wanted = std::min(uniform - first, max_groups_[axis]);
       return {first, static_cast<uint32_t>(std::min<uint64_t>(wanted, device_.max_threadgroups[axis])), group};
@@ -243,7 +252,7 @@ class DispatchBuilder {
   // For a kernel that prints or is checked.
   void write_debug_arguments(std::byte* block, MappedBytes ring) {
     const std::shared_ptr<KernelLog> log = stream_.reports().kernel_log();
-    const uint32_t tag = log->enter(variant_);
+    const uint32_t tag = log->enter(variant_->shared_from_this());
     stream_.watch_log(log);
     if (!code_.debug.checks.empty()) add_error_source(log);
     const uint64_t log_address = log->address();
@@ -262,15 +271,17 @@ class DispatchBuilder {
     });
   }
 
-  std::shared_ptr<const Program> program_for(uint32_t threads) const {
+  Lease<const Program> program_for(uint32_t threads) const {
     const vulkan::Specialization key = specialize(code_.invocations(threads));
-    if (std::shared_ptr<const Program> ready = variant_->find_program(key)) return ready;
+    if (Lease<const Program> ready = variant_->find_program(key)) return ready;
     return stream_.stream_lock.while_released([&] { return variant_->program(key); });
   }
 
   Work share_of_work(uint64_t threads) const {
-    const double all = static_cast<double>(grid_.x) * static_cast<double>(grid_.y) * static_cast<double>(grid_.z);
-    const double share = std::min(1.0, static_cast<double>(threads) / all);
+    uint64_t all = 0;
+    if (__builtin_mul_overflow(grid_.x * grid_.y, grid_.z, &all)) all = UINT64_MAX;
+    if (threads >= all) return {std::max(work_.bytes, threads * sizeof(float)), work_.seconds};
+    const double share = static_cast<double>(threads) / static_cast<double>(all);
     const auto bytes = static_cast<uint64_t>(share * static_cast<double>(work_.bytes));
     return {std::max(bytes, threads * sizeof(float)), share * work_.seconds};
   }
@@ -278,13 +289,13 @@ class DispatchBuilder {
   // Each launch has its own bytes of the ring and its own error sink, because a batch may end between two.
   void launch(const Run& x, const Run& y, const Run& z) {
     const uint32_t threads = x.threads * y.threads * z.threads;
-    const std::shared_ptr<const Program> program = program_for(threads);
+    const Lease<const Program> program = program_for(threads);
     const Work work = share_of_work(uint64_t{threads} * x.groups * y.groups * z.groups);
     const MappedBytes ring = stream_.reserve(work, &stream_.arguments, ring_bytes_);
     error_sources_.clear();
     if (bindings_.error_buffers != 0) bind_error_buffers();
 
-    std::array<std::byte, kMaxPushBytes> push{};
+    std::array<std::byte, kMaxPushBytes> push;  // NOLINT(cppcoreguidelines-pro-type-member-init): as far as it is used
     size_t push_size = code_.block_size;
     std::byte* block = push.data();
     if (code_.block_in_memory) {
@@ -293,6 +304,8 @@ class DispatchBuilder {
       block = ring.host + offset;
       push_size = sizeof address;
       std::memcpy(push.data(), &address, sizeof address);
+    } else {
+      std::memset(block, 0, push_size);
     }
     write_block(block, ring, {x.first, y.first, z.first});
     if (code_.debug.bounds_offset != format::Kernel::kAbsent) [[unlikely]] {
@@ -310,21 +323,21 @@ class DispatchBuilder {
                           .work = work,
                           .continued = last_record_ == stream_.record_count()};
     last_record_ = stream_.record_count() + 1;
-    const bool wants_snapshot = any_profile_asks(&ProfileOptions::capture);
+    const bool wants_snapshot = any_profile_running.load(std::memory_order_relaxed) && any_profile_asks(&ProfileOptions::capture);
     stream_.record(command, wants_snapshot ? snapshot_dispatch(*variant_, bindings_) : nullptr);
   }
 
   StreamState& stream_;
   const DeviceProperties& device_;
   Bindings& bindings_;
-  const std::shared_ptr<Variant> variant_;
+  const Lease<Variant> variant_;
   const format::Kernel& code_;
   const Size3 grid_;
   const Size3 group_;
   uint64_t ring_bytes_ = 0;
   uint64_t bounds_start_ = 0;  // within them
   Work work_;
-  Uint3 max_groups_{};
+  Uint3 max_groups_{UINT32_MAX, UINT32_MAX, UINT32_MAX};
   std::optional<uint64_t> last_record_;  // the stream's count after our last launch
   std::vector<ErrorSource*> error_sources_;
   std::vector<std::shared_ptr<ErrorSource>> error_source_owners_;

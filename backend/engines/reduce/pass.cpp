@@ -115,7 +115,10 @@ void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const 
                             .argument = real_argument(reducer.argument),
                             .team_size = static_cast<uint32_t>(plan.team_size),
                             .splits = static_cast<uint32_t>(plan.splits)};
-  launch(kernel, team_grid(plan.teams, plan.team_size, plan.splits), reads(loader.first),
+  // An expanded input has far more elements than bytes.
+  constexpr double kFlopsPerElement = 8;
+  const double flops = kFlopsPerElement * static_cast<double>(params.outputs) * static_cast<double>(params.length);
+  launch(kernel, team_grid(plan.teams, plan.team_size, plan.splits).with_flops(flops), reads(loader.first),
          loader.second ? reads(*loader.second) : Operand(), writes(epilogue.first),
          epilogue.second ? writes(*epilogue.second) : Operand(), params, kept.operand(), reduced.operand());
 }
