@@ -3,8 +3,8 @@
 #include <c10/core/StreamGuard.h>
 
 #include "backend/device/context.h"
-#include "backend/distributed/background.h"
-#include "backend/distributed/turns.h"
+#include "backend/distributed/call_order.h"
+#include "backend/distributed/thread_pool.h"
 #include "runtime/api/forwarded_memory.h"
 #include "runtime/event.h"
 
@@ -34,11 +34,11 @@ struct Collective {
   Collective(HostCall host_call, Staging staged, c10::intrusive_ptr<StagedWork> handle)
       : call(std::move(host_call)), staging(std::move(staged)), work(std::move(handle)) {
     // A receive may never be answered.
-    if (!c10d::isP2POp(work->retrieveOpType())) obligation.emplace();
+    if (!c10d::isP2POp(work->retrieveOpType())) pending.emplace();
   }
 
-  std::optional<Obligation> obligation;  // first, so that it ends last
-  HostCall call;                         // it holds the process group
+  std::optional<PendingCollective> pending;  // first, so that it ends last
+  HostCall call;                             // it holds the process group
   Staging staging;
   c10::intrusive_ptr<StagedWork> work;
   Event filled;
@@ -107,7 +107,7 @@ void launch_collective(const void* group, c10::Device device, HostCall call, Sta
     collective->filled.record(*source);
     collective->inputs.emplace(*source, collective->staging.inputs());
   }
-  start_in_turn(group, source, [collective = std::move(collective)]() mutable { start(std::move(collective)); });
+  start_in_order(group, source, [collective = std::move(collective)]() mutable { start(std::move(collective)); });
 }
 
 }  // namespace ingot

@@ -17,7 +17,7 @@ struct HostCall {
   PeerErrors peer_errors;
 };
 
-// Makes the call when the current stream has filled the stand-ins and it is the turn of this collective in `group`.
+// Makes the call when the current stream has filled the staging buffers and the earlier calls of `group` have started.
 // When gloo has finished, it writes them back and completes `work`. None of that holds up the caller.
 void launch_collective(const void* group, c10::Device device, HostCall call, Staging staging,
                        c10::intrusive_ptr<StagedWork> work);

@@ -6,9 +6,9 @@
 
 #include "backend/device/context.h"
 #include "backend/device/graph.h"
-#include "backend/distributed/background.h"
 #include "backend/distributed/c10d_collective.h"
-#include "backend/distributed/turns.h"
+#include "backend/distributed/call_order.h"
+#include "backend/distributed/thread_pool.h"
 #include "backend/torch_version.h"
 
 namespace ingot {
@@ -74,12 +74,12 @@ IValue replace_tensors(const IValue& value, c10::function_ref<Tensor(const Tenso
 }
 
 // Gloo moves only the dtypes that it can add. The others travel as one of those with the same size.
-Tensor as_movable(const Tensor& stand_in) {
+Tensor as_movable(const Tensor& staged) {
   constexpr std::array kKnown{at::kBool, at::kByte,     at::kChar,  at::kInt,   at::kLong,
                               at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
-  if (std::ranges::find(kKnown, stand_in.scalar_type()) != kKnown.end()) return stand_in;
-  const auto* twin = std::ranges::find(kKnown, stand_in.itemsize(), &c10::elementSize);
-  return twin == kKnown.end() ? stand_in : stand_in.view(*twin == at::kBool ? at::kByte : *twin);
+  if (std::ranges::find(kKnown, staged.scalar_type()) != kKnown.end()) return staged;
+  const auto* twin = std::ranges::find(kKnown, staged.itemsize(), &c10::elementSize);
+  return twin == kKnown.end() ? staged : staged.view(*twin == at::kBool ? at::kByte : *twin);
 }
 
 // Turns the arguments of one call into those for gloo. An op takes one list that it works on in place, or its outputs
@@ -134,9 +134,9 @@ class Translation {
     const bool only_moves = argument("reduce_op") == nullptr;
     call_.arguments[index] = replace_tensors(call_.arguments[index], [&](const Tensor& tensor) {
       const Tensor flat = staging_.add(tensor, role);
-      const Tensor stand_in = only_moves ? as_movable(flat) : flat;
+      const Tensor staged = only_moves ? as_movable(flat) : flat;
       // Flat ones let the ranks' parts be stacked as well as concatenated, of which gloo knows only the second.
-      return op_.form == Form::Shaped ? stand_in.view(tensor.sizes()) : stand_in;
+      return op_.form == Form::Shaped ? staged.view(tensor.sizes()) : staged;
     });
   }
 
@@ -228,14 +228,14 @@ void route(const c10::OperatorHandle& handle, c10::DispatchKeySet keys, torch::j
   const Op& op = *std::ranges::find(kOps, name, &Op::name);
 
   const bool is_staged = on_device ? backend->getBackendName() == "gloo" && !schema.returns().empty()
-                                   : op.type == OpType::BARRIER && has_waiting_turns(backend.get());
+                                   : op.type == OpType::BARRIER && has_queued_calls(backend.get());
   const auto integer = [&](const char* argument) {
     const std::optional<int> index = schema.argumentIndexWithName(argument);
     return index ? arguments[*index].toInt() : -1;
   };
   PeerErrors peer_errors(*group, *backend, op.type, integer(op.type == OpType::SEND ? "dst" : "src"), integer("tag"));
   if (!is_staged) {
-    if (!is_background_stopped()) wait_for_turn(backend.get());
+    if (!is_background_stopped()) wait_for_queued_calls(backend.get());
     if (backend->getBackendName() == "gloo") peer_errors.number_call();
     return handle.redispatchBoxed(keys, stack);
   }

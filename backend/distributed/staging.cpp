@@ -40,9 +40,9 @@ Tensor Staging::add(at::TensorList tensors, Role role) {
 void Staging::write_back() const {
   const at::AutoDispatchBelowADInplaceOrView no_autograd;
   const c10::Stream stream = c10::impl::getDeviceGuardImpl(kIngot)->getStream(device_);
-  for (const auto& [tensor, stand_in] : outputs_) {
+  for (const auto& [tensor, staged] : outputs_) {
     tensor.record_stream(stream);
-    tensor.copy_(stand_in, /*non_blocking=*/true);
+    tensor.copy_(staged, /*non_blocking=*/true);
     if (!divisor_) continue;
     const bool is_integer = c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true);
     is_integer ? tensor.div_(*divisor_, "trunc") : tensor.div_(*divisor_);

@@ -1,5 +1,5 @@
-// The stand-ins in pinned memory for the tensors of one collective. They are contiguous, so that ranks need not agree
-// on strides.
+// The staging buffers in pinned memory for the tensors of one collective. They are contiguous, so that ranks need not
+// agree on strides.
 #pragma once
 
 #include <optional>
@@ -24,7 +24,7 @@ class Staging {
   void scale_inputs(Tensor factor) { factor_ = std::move(factor); }
   void divide_outputs(int64_t divisor) { divisor_ = divisor; }
 
-  // One flat stand-in for these tensors, end to end. If they are read, the current stream fills it.
+  // One flat staging buffer for these tensors, end to end. If they are read, the current stream fills it.
   Tensor add(at::TensorList tensors, Role role);
 
   // Has the current stream copy back what is written.
@@ -36,14 +36,14 @@ class Staging {
  private:
   struct Output {
     Tensor tensor;
-    Tensor stand_in;
+    Tensor staged;
   };
 
   std::string op_;
   c10::Device device_;
   Tensor factor_;
   std::optional<int64_t> divisor_;
-  std::vector<Span> inputs_;  // the stand-ins that are read, in the host's addresses
+  std::vector<Span> inputs_;  // the staging buffers that are read, in the host's addresses
   std::vector<Output> outputs_;
 };
 

@@ -28,6 +28,8 @@ enum class Kind : char {
   Double = 'd',
 };
 
+constexpr double kFlopsPerElement = 32;  // of a typical fused expression, with its indices
+
 // The kernel is a template on its index type and on whether it moves packs, which needs aligned tensors. Each form is
 // compiled when first needed.
 class GeneratedKernel {
@@ -46,7 +48,8 @@ class GeneratedKernel {
     form(largest_index, packed).properties(device(checked_python_index(index)));
   }
 
-  void call(int64_t groups, double largest_index, bool packed, const py::args& args) {
+  // `elements` counts those that it computes or reduces, which with broadcasting can be far more than it loads.
+  void call(int64_t groups, double elements, double largest_index, bool packed, const py::args& args) {
     TORCH_CHECK_TYPE(args.size() == kinds_.size(), name_, ": takes ", kinds_.size(), " arguments, not ", args.size());
     DeviceScope scope;
     c10::SmallVector<uint64_t, 16> words(kinds_.size());
@@ -75,7 +78,8 @@ class GeneratedKernel {
     if (!error_context_.empty()) operands.push_back(error_sink(error_context_));
     if (in_struct_) operands.append({reaches(read_spans, Access::Read), reaches(written_spans, Access::ReadWrite)});
     const py::gil_scoped_release unlocked;
-    dispatch(form(largest_index, packed), flat_grid(groups), {operands.data(), operands.size()});
+    dispatch(form(largest_index, packed), flat_grid(groups).with_flops(kFlopsPerElement * elements),
+             {operands.data(), operands.size()});
   }
 
  private:

@@ -33,7 +33,8 @@ Variant::Variant(DeviceResources& device, std::string kernel_name, format::Kerne
 
 Lease<const Program> Variant::program(const vulkan::Specialization& key) {
   using Job = CompileJob<std::shared_ptr<const Program>>;
-  std::shared_ptr<const Program> made = Job([&] { return device_.pipelines.create(name, code, key, constants_); }).wait();
+  std::shared_ptr<const Program> made =
+      Job([&] { return device_.pipelines.create(name, code, key, constants_); }).wait();
   const std::lock_guard lock(permanent_mutex_);
   if (Lease<const Program> known = find_program(key)) return known;  // another thread was quicker
   if (permanent_count_ == permanent_.size()) return programs_.get(key, [&] { return made; });

@@ -90,7 +90,9 @@ class KernelState {
   };
 
   struct OnDevice {
-    bool is_plain(const Bindings& bindings) const { return (bindings.buffers & inlined) == 0 && threadgroup_buffers == 0; }
+    bool is_plain(const Bindings& bindings) const {
+      return (bindings.buffers & inlined) == 0 && threadgroup_buffers == 0;
+    }
     VariantKey key_for(const Bindings& bindings) const;
 
     std::shared_ptr<Variant> plain;

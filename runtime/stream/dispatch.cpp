@@ -323,7 +323,8 @@ class DispatchBuilder {
                           .work = work,
                           .continued = last_record_ == stream_.record_count()};
     last_record_ = stream_.record_count() + 1;
-    const bool wants_snapshot = any_profile_running.load(std::memory_order_relaxed) && any_profile_asks(&ProfileOptions::capture);
+    const bool wants_snapshot =
+        any_profile_running.load(std::memory_order_relaxed) && any_profile_asks(&ProfileOptions::capture);
     stream_.record(command, wants_snapshot ? snapshot_dispatch(*variant_, bindings_) : nullptr);
   }
 

@@ -26,10 +26,11 @@ def wait_in_backward():
     y.register_hook(lambda grad: print(grad.item()))
     y.backward(x)
 
-def caught():
+def caught(wait):
     try:
-        x.item()
+        wait()
     except KeyboardInterrupt:
+        time.sleep(0.5)  # a second KeyboardInterrupt would come here
         sys.exit(7)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with the signal ignored
@@ -45,8 +46,8 @@ def test_ctrl_c_ends_the_process():
     statuses = {
         "x.item()": -signal.SIGINT,
         "run_ahead()": -signal.SIGINT,
-        "wait_in_backward()": -signal.SIGINT,
-        "caught()": 7,
+        "caught(wait_in_backward)": 7,
+        "caught(x.item)": 7,
         "pass": 130,
     }
     variables = (

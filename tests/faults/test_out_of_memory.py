@@ -52,7 +52,10 @@ def settle():
 
 def train_undisturbed():
     values = training.step()
-    return values, sum(map(driver.successes, driver.ALLOCATIONS)), settle()
+    # A stream makes these for each of its first batches, and timing decides how many batches a step takes.
+    per_batch = ("CreateCommandPool", "AllocateCommandBuffers")
+    calls = sum(1 if name in per_batch else driver.successes(name) for name in driver.ALLOCATIONS)
+    return values, calls, settle()
 
 
 def train_with_failures():

@@ -161,6 +161,7 @@ TEST(AllocatorDebugging, PoisonsAndSeparates) {
     std::vector<uint8_t> bytes(5);
     default_stream().download(bytes.data(), second->span);
     EXPECT_THAT(bytes, Each(0xff));
+    default_stream().synchronize();  // a small download can return before its batch has been seen to end
     second.reset();
     EXPECT_EQ(allocator.stats().segments.current, 1U);
   });

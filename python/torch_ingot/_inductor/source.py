@@ -82,18 +82,26 @@ class Source:
         self.text = "\n".join([*self._head(), *_indented([*self.signature.unpacking(), *body]), "}"])
 
     def call_arguments(self) -> list[str]:
-        """Python expressions: the threadgroups, the largest index, whether sizes allow packs, and the kernel's own."""
+        """Python expressions: threadgroups, elements, the largest index, whether packs fit, and the kernel's own."""
         wrapper = V.graph.wrapper_code
         assumed = list(self._kernel.vectorization.assumed) if self.is_packed else []
         groups = self._groups()
         # As a precomputed size, it is evaluated once for all kernels that have it.
         largest = V.graph.sizevars.lookup_precomputed_size(self.largest_index)
-        for size in (groups, largest, *assumed):
+        features = self._kernel.features
+        elements = V.graph.sizevars.lookup_precomputed_size(features.numel * features.reduction_numel)
+        for size in (groups, elements, largest, *assumed):
             for symbol in sorted(size.free_symbols, key=str):
                 wrapper.ensure_size_computed(symbol)
         allowed = " and ".join(f"({wrapper.codegen_sizevar(size)}) % {VECTOR_WIDTH} == 0" for size in assumed)
         arguments = [str(parameter.argument) for parameter in self.signature.parameters]
-        return [wrapper.codegen_sizevar(groups), str(largest), allowed or str(self.is_packed), *arguments]
+        return [
+            wrapper.codegen_sizevar(groups),
+            str(elements),
+            str(largest),
+            allowed or str(self.is_packed),
+            *arguments,
+        ]
 
     def _groups(self) -> sympy.Expr:
         plan, axes = self._plan, self._kernel.axes

@@ -9,9 +9,9 @@
 namespace ingot {
 
 // Runs `start` in the background, after the earlier ones of `group` and the work that `stream`, if any, has by now.
-void start_in_turn(const void* group, Stream* stream, std::function<void()> start);
+void start_in_order(const void* group, Stream* stream, std::function<void()> start);
 
-bool has_waiting_turns(const void* group);
-void wait_for_turn(const void* group);
+bool has_queued_calls(const void* group);
+void wait_for_queued_calls(const void* group);
 
 }  // namespace ingot

@@ -1,4 +1,4 @@
-#include "backend/distributed/background.h"
+#include "backend/distributed/thread_pool.h"
 
 #include <chrono>
 #include <condition_variable>
@@ -21,7 +21,7 @@ struct Pool {
   std::deque<std::function<void()>> tasks;
   size_t idle_threads = 0;
   size_t active_tasks = 0;  // queued or running, and not waiting for peers
-  size_t obligations = 0;
+  size_t collectives = 0;
   bool stopped = false;
 
   void lower(size_t& counter) {
@@ -76,20 +76,20 @@ void wait_for_peers(c10::function_ref<void()> wait) noexcept {
   ++shared.active_tasks;
 }
 
-Obligation::Obligation() {
+PendingCollective::PendingCollective() {
   const std::lock_guard lock(pool().mutex);
-  ++pool().obligations;
+  ++pool().collectives;
 }
 
-Obligation::~Obligation() {
-  pool().lower(pool().obligations);
+PendingCollective::~PendingCollective() {
+  pool().lower(pool().collectives);
 }
 
-void stop_background(bool meet_obligations) {
+void stop_background(bool finish_collectives) {
   if (is_forked_child()) return;
   Pool& shared = pool();
   std::unique_lock lock(shared.mutex);
-  const auto is_settled = [&] { return shared.active_tasks == 0 && (shared.obligations == 0 || !meet_obligations); };
+  const auto is_settled = [&] { return shared.active_tasks == 0 && (shared.collectives == 0 || !finish_collectives); };
   for (bool overdue = false; !overdue && !shared.settled.wait_for(lock, detail::kExitPollInterval, is_settled);) {
     lock.unlock();  // the check takes Python's
     overdue = detail::is_exit_overdue();

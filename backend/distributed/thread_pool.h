@@ -14,16 +14,16 @@ void run_in_background(std::function<void()> task);
 void wait_for_peers(c10::function_ref<void()> wait) noexcept;
 
 // Lives as long as other processes depend on this one to finish something.
-class Obligation {
+class PendingCollective {
  public:
-  Obligation();
-  ~Obligation();
-  Obligation(const Obligation&) = delete;
-  Obligation& operator=(const Obligation&) = delete;
+  PendingCollective();
+  ~PendingCollective();
+  PendingCollective(const PendingCollective&) = delete;
+  PendingCollective& operator=(const PendingCollective&) = delete;
 };
 
 // To be called before Python shuts down: tasks free tensors and run callbacks, for which they need its lock.
-void stop_background(bool meet_obligations);
+void stop_background(bool finish_collectives);
 bool is_background_stopped();
 
 }  // namespace ingot
