@@ -41,9 +41,6 @@ class DeviceResources : public MemoryOwner {
   CachingAllocator pinned;
   CachingAllocator staging;
   CachingAllocator constants;
-
- protected:
-  ~DeviceResources() = default;
 };
 
 }  // namespace ingot::detail

@@ -21,9 +21,6 @@ class MemoryOwner : public vulkan::MemoryHolder {
   virtual std::string describe_device() = 0;
   // Of memory that commands can have written, before it can be handed out again.
   virtual void on_free(Span span) = 0;
-
- protected:
-  ~MemoryOwner() = default;
 };
 
 // Safe from any thread. A thread may take its lock while it holds a stream's, and never the other way round.

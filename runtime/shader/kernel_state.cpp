@@ -91,7 +91,7 @@ KernelState::VariantKey KernelState::OnDevice::key_for(const Bindings& bindings)
   return key;
 }
 
-KernelState::KernelState(std::shared_ptr<LibrarySource> library, std::string_view kernel_name,
+KernelState::KernelState(const std::shared_ptr<LibrarySource>& library, std::string_view kernel_name,
                          const FunctionConstants& constants)
     : request_{library, std::string(kernel_name), library->arguments_for(kernel_name, constants)} {}
 

@@ -70,7 +70,8 @@ class Variant : public std::enable_shared_from_this<Variant> {
 
 class KernelState {
  public:
-  KernelState(std::shared_ptr<LibrarySource> library, std::string_view kernel_name, const FunctionConstants& constants);
+  KernelState(const std::shared_ptr<LibrarySource>& library, std::string_view kernel_name,
+              const FunctionConstants& constants);
 
   const std::string& name() const { return request_.name; }
   const CompilerInput& input() const { return request_.library->input; }

@@ -24,9 +24,6 @@ class DeviceServices : public DeviceResources {
   FaultTracker faults{streams};
   OpenCaptures captures;
   Flusher flusher;
-
- protected:
-  ~DeviceServices() = default;
 };
 
 }  // namespace ingot::detail

@@ -1,6 +1,7 @@
 #include "runtime/stream/dispatch.h"
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -158,8 +159,9 @@ class DispatchBuilder {
 
   double estimate_seconds(Arithmetic arithmetic) const {
     double groups = 1;
-    for (size_t axis = 0; axis < 3; ++axis)
-      groups *= static_cast<double>((grid_[axis] + group_[axis] - 1) / group_[axis]);
+    for (size_t axis = 0; axis < 3; ++axis) {
+      groups *= std::ceil(static_cast<double>(grid_[axis]) / static_cast<double>(group_[axis]));
+    }
     // A threadgroup runs on one core, so a few of them cannot use the whole device.
     const DeviceProfile& profile = stream_.device.profile;
     const double busy_share = std::min(1.0, groups / static_cast<double>(profile.cores));

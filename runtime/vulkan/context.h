@@ -31,13 +31,12 @@ using Handle = std::unique_ptr<std::remove_pointer_t<T>, Destroyer<T>>;
 // Whoever holds the memory that the driver may run short of.
 class MemoryHolder {
  public:
+  virtual ~MemoryHolder() = default;
+
   // Waits for pending work, and returns unused memory to the driver.
   virtual void make_room() = 0;
   // Names the device, and says how much of its memory is in use.
   virtual std::string describe_memory() = 0;
-
- protected:
-  ~MemoryHolder() = default;
 };
 
 class Context {
