@@ -48,11 +48,12 @@ enum class DriverBug : uint8_t {
   LoopLimit,             // loops silently end after a fixed number of iterations
   ZeroDivisionFolding,   // a division with a constant zero is folded without regard to NaN and infinity
   DroppedHalfRounding,   // float(half(x)) is folded to x
+  MergedLongDivisions,   // loads are merged whose addresses differ only through 64-bit divisions
 };
 
 inline constexpr auto kDriverBugNames = std::to_array<std::string_view>(
     {"unmasked-loads", "wide-subgroup-barriers", "early-workgroup-exit", "clobbered-loop-values", "loop-limit",
-     "zero-division-folding", "dropped-half-rounding"});
+     "zero-division-folding", "dropped-half-rounding", "merged-long-divisions"});
 
 constexpr std::string_view name(Feature feature) {
   return kFeatureNames.at(static_cast<size_t>(feature));

@@ -5,12 +5,13 @@ import subprocess
 # The fewest features that can run every type, with every driver bug; and all the features that there are.
 POOR_TARGET = (
     "simd=8,push=128,threadgroup=32768,float64,int64-atomics,preserve-specials,unmasked-loads,wide-subgroup-barriers,"
-    "early-workgroup-exit,clobbered-loop-values,loop-limit,zero-division-folding,dropped-half-rounding"
+    "early-workgroup-exit,clobbered-loop-values,loop-limit,zero-division-folding,dropped-half-rounding,"
+    "merged-long-divisions"
 )
 RICH_TARGET = (
     "simd=32,push=256,threadgroup=49152,float16,float64,int64-atomics,float-atomics,explicit-layout,subgroup-matrix,"
     "workgroup-matrix,bfloat-matrix,float-controls2,round-to-even,denormals16,denormals32,reconvergence,fma,"
-    "dropped-half-rounding"
+    "dropped-half-rounding,merged-long-divisions"
 )
 
 

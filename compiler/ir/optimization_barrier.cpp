@@ -14,4 +14,11 @@ Value* optimization_barrier(IRBuilderBase& builder, Value* value) {
   return builder.CreateBitCast(builder.CreateOr(builder.CreateBitCast(value, bits), zero), value->getType());
 }
 
+void hide_result(Instruction& instruction) {
+  const SmallVector<Use*> uses(make_pointer_range(instruction.uses()));
+  IRBuilder<> builder(instruction.getNextNode());
+  Value* opaque = optimization_barrier(builder, &instruction);
+  for (Use* use : uses) use->set(opaque);
+}
+
 }  // namespace ingot::compiler

@@ -7,5 +7,7 @@
 namespace ingot::compiler {
 
 llvm::Value* optimization_barrier(llvm::IRBuilderBase& builder, llvm::Value* value);
+// Puts one between an instruction and all of its users.
+void hide_result(llvm::Instruction& instruction);
 
 }  // namespace ingot::compiler

@@ -12,6 +12,7 @@
 #include "compiler/spirv/workarounds/balance_barriers.h"
 #include "compiler/spirv/workarounds/detect_loop_limit.h"
 #include "compiler/spirv/workarounds/guard_loads.h"
+#include "compiler/spirv/workarounds/isolate_long_division.h"
 #include "compiler/spirv/workarounds/preserve_half_rounding.h"
 #include "compiler/spirv/workarounds/preserve_loop_values.h"
 #include "compiler/spirv/workarounds/prevent_division_folding.h"
@@ -43,6 +44,7 @@ LoweredKernel run_spirv_passes(PassRunner& pass, const Variant& variant, format:
   pass("eliminate_redundancy", eliminate_redundancy);
   pass("lower_variables", [&](Function& f) { lowered.variables = lower_variables(f, target); });
   if (target.has(DroppedHalfRounding)) pass("preserve_half_rounding", preserve_half_rounding);
+  if (target.has(MergedLongDivisions)) pass("isolate_long_division", isolate_long_division);
   if (target.has(ZeroDivisionFolding)) pass("prevent_division_folding", prevent_division_folding);
   if (is_coarsened) pass("coarsen_threads", [&](Function& f) { coarsen_threads(f, compiled, lowered.variables); });
   if (target.has(WideSubgroupBarriers)) pass("fence_simdgroup_barriers", fence_simdgroup_barriers);

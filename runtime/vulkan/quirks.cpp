@@ -37,7 +37,7 @@ std::vector<Row> table() {
   using enum format::DriverBug;
   return {
       {.driver = VK_DRIVER_ID_NVIDIA_PROPRIETARY,
-       .quirks = {.bugs = {DroppedHalfRounding},
+       .quirks = {.bugs = {DroppedHalfRounding, MergedLongDivisions},
                   .understates_allocation_limit = true,
                   .graphics_queues_take_memory = true}},
       // 22.3 has the loop limit and 26.2 has not. Checking for it is harmless in the releases between.

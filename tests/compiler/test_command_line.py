@@ -133,6 +133,7 @@ def test_source_compiles_the_same_however_it_was_saved(save, tmp_path):
         ("loop-limit", "detect_loop_limit"),
         ("zero-division-folding", "prevent_division_folding"),
         ("dropped-half-rounding", "preserve_half_rounding"),
+        ("merged-long-divisions", "isolate_long_division"),
     ],
 )
 def test_each_driver_bug_turns_on_one_pass(bug, workaround):

@@ -156,3 +156,15 @@ def test_a_value_loaded_in_a_loop_outlasts_the_other_threads_iterations():
                       while (x[k] < 3 * i + 1) ++k;
                       out[i] = x[k] * x[k]; }""")(out, x)
     assert out.tolist() == [(3 * i + 1) ** 2 for i in range(20)]
+
+
+@pytest.mark.parametrize("kind", ["long", "ulong"])
+@pytest.mark.parametrize("operation", ["/ 7", "/ divisor", "% 7", "% divisor"])
+def test_addresses_from_64_bit_divisions_stay_apart(kind, operation):
+    x, out = torch.arange(1000, dtype=torch.int32), torch.zeros(64, dtype=torch.int32)
+    shader.build(f"""kernel void f(device int4* out, device const int* x, constant {kind}& step,
+                                   constant {kind}& divisor, uint i [[thread_position_in_grid]]) {{
+                       int4 found;
+                       for (int k = 0; k < 4; ++k) found[k] = x[(4 * i + k) * step {operation}];
+                       out[i] = found; }}""")(out, x, 41, 7, threads=16)
+    assert out.tolist() == [n * 41 // 7 if "/" in operation else n * 41 % 7 for n in range(64)]

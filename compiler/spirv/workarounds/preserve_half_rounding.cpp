@@ -24,10 +24,7 @@ void preserve_half_rounding(Function& entry) {
   for (Instruction& rounding : make_early_inc_range(instructions(entry))) {
     if (!isa<FPTruncInst>(rounding) || !rounding.getType()->isHalfTy() || all_of(rounding.users(), only_reads_bits))
       continue;
-    const SmallVector<Use*> uses(make_pointer_range(rounding.uses()));
-    IRBuilder<> builder(rounding.getNextNode());
-    Value* opaque = optimization_barrier(builder, &rounding);
-    for (Use* use : uses) use->set(opaque);
+    hide_result(rounding);
   }
 }
 
