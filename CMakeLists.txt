@@ -5,7 +5,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of the Release co
 project(ingot VERSION 0.1.0 LANGUAGES C CXX)
 
 if(NOT LINUX)
-  message(FATAL_ERROR "Ingot has been ported only to Linux. See Porting in docs/development.md.")
+  message(FATAL_ERROR "Ingot has been ported only to Linux. See Porting in docs/internals/development.md.")
 endif()
 
 option(INGOT_BUILD_BACKEND "Build the PyTorch device; the compiler and runtime need no PyTorch" ON)

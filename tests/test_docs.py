@@ -13,7 +13,7 @@ import torch
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    str(path.relative_to(ROOT)): path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+    str(path.relative_to(ROOT)): path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")])
 }
 PYTHON = re.compile(r"(<!-- fragment -->\n+)?```python\n(.*?)```\n(?:\n    (\w+Error: [^\n]*))?", re.DOTALL)
 METAL = re.compile(r"```metal\n(.*?)```", re.DOTALL)

@@ -21,7 +21,7 @@ HEADER = "# Written by tools/common_kernels.py, the commonest first. runtime/sha
 # In a cache entry's key.
 REQUEST = re.compile(rb"/kernels/([\w/]+\.metal)\0-I\0[^\0]+\0-k\0([^\0]+)\0--portable\0--target\0")
 # Their template arguments depend on the device.
-DEVICE_SPECIFIC = re.compile(r"(matmul|convolution|attention)/")
+DEVICE_SPECIFIC = re.compile(r"(gemm|conv|attention)/")
 
 
 def train(model: Any, autocast: bool, **inputs: torch.Tensor) -> None:

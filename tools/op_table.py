@@ -1,4 +1,4 @@
-"""Writes docs/ops.md from what is registered with PyTorch's dispatcher: ./dev run python -m tools.op_table"""
+"""Writes docs/guide/ops.md from what is registered with PyTorch's dispatcher: ./dev run python -m tools.op_table"""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from torchgen.model import DispatchKey, NativeFunction
 import torch_ingot  # noqa: F401
 from tools.op_wrappers import catalogue, parsed_functions
 
-PAGE = Path(__file__).parents[1] / "docs" / "ops.md"
+PAGE = Path(__file__).parents[1] / "docs/guide/ops.md"
 # Bindings to one vendor's library, and PyTorch's tests of itself.
 PRIVATE = re.compile(r"cudnn|miopen|mkldnn|cslt|triton|^_test_|^_foobar$")
 
@@ -32,7 +32,7 @@ Bindings to a vendor's library, such as `cudnn_convolution`, are left out.
 
 "Falls back" means that the op [runs on the CPU](pytorch.md#ops-without-a-kernel). "Missing" means that the CPU has no
 kernel either, so the op raises `NotImplementedError`. So does an op whose result is sparse or quantized.
-[Development](development.md#pytorchs-op-database) describes how the ops are checked.
+[Testing](../internals/testing.md#pytorchs-op-database) describes how the ops are checked.
 """
 
 

@@ -12,7 +12,7 @@ from torch_ingot_cli.bench import rows, run
 from torch_ingot_cli.processes import Message
 
 ROOT = Path(__file__).parents[1]
-PAGE, CHART = ROOT / "docs/performance.md", ROOT / "docs/speed.svg"
+PAGE, CHART = ROOT / "docs/guide/performance.md", ROOT / "docs/guide/speed.svg"
 BEGIN, END = "<!-- Written by tools/speed_report.py, from here -->", "<!-- to here -->"
 SECTIONS = {"Models": rows.MODELS, "Random shapes": rows.SWEEPS, "Fixed shapes": rows.FIXED}
 

@@ -1,4 +1,4 @@
-# A program that uses Ingot without PyTorch. See docs/cpp.md.
+# A program that uses Ingot without PyTorch. See docs/guide/cpp.md.
 cmake_minimum_required(VERSION 3.25)
 project(histogram LANGUAGES CXX)
 

@@ -1,4 +1,4 @@
-// Three PyTorch ops with kernels in Metal, one for each way to dispatch. docs/extensions.md explains them.
+// Three PyTorch ops with kernels in Metal, one for each way to dispatch. docs/guide/extensions.md explains them.
 #include <ATen/core/Tensor.h>
 #include <ingot/extension.h>
 #include <torch/library.h>

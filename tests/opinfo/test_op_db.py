@@ -1,4 +1,4 @@
-"""Runs PyTorch's own database of op tests on the device and on the CPU. docs/development.md has the options."""
+"""Runs PyTorch's own database of op tests on the device and on the CPU. docs/internals/testing.md has the options."""
 
 import contextlib
 import functools

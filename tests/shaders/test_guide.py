@@ -1,4 +1,4 @@
-"""The examples of docs/kernels.md run, and their assertions hold."""
+"""The examples of docs/guide/kernels.md run, and their assertions hold."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ import torch
 
 
 def test_the_guide_builds_an_op_with_a_gradient():
-    guide = (Path(__file__).parents[2] / "docs/kernels.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/guide/kernels.md").read_text()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)), names)
     rows = torch.tensor([[3.0, 4.0], [0.0, -2.0]], dtype=torch.bfloat16, device="ingot").T

@@ -1,4 +1,4 @@
-// Factorizations and solves, in place and with LAPACK's conventions; docs/linalg.md has the methods. Every argument is
+// Factorizations and solves, in place and with LAPACK's conventions; docs/internals/engines.md has the methods. Every argument is
 // a batch: a 3-d tensor of any strides, which has one column if it holds vectors. `info` is contiguous. Results and
 // factors have no conjugate bit unless that is allowed below.
 #pragma once

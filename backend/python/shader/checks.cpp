@@ -16,7 +16,7 @@ bool is_unsigned(Scalar type) {
   return type == Scalar::UShort || type == Scalar::UInt || type == Scalar::ULong;
 }
 
-// docs/compile_shader.md has these rules as a table.
+// docs/guide/compile_shader.md has these rules as a table.
 bool is_valid_view(const format::Parameter& parameter, const Tensor& tensor) {
   const Scalar type = parameter.scalar;
   const ScalarType dtype = c10::toRealValueType(tensor.scalar_type());

@@ -1,4 +1,4 @@
-"""torch.compile's default backend for the device. docs/torch_compile.md says how the parts fit.
+"""torch.compile's default backend for the device. docs/internals/inductor.md says how the parts fit.
 
 Nothing here is imported until Inductor asks for it.
 """

@@ -1,4 +1,4 @@
-"""The patches of `redirect_mps`. docs/mac.md says what they cover."""
+"""The patches of `redirect_mps`. docs/guide/mac.md says what they cover."""
 
 import contextlib
 import functools

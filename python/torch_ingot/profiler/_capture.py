@@ -1,4 +1,4 @@
-"""Writes the dispatches of a region to a folder, with what they ran. docs/profiler.md describes the format."""
+"""Writes the dispatches of a region to a folder, with what they ran. docs/guide/profiler.md describes the format."""
 
 import json
 import os
