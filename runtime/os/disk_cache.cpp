@@ -4,10 +4,12 @@
 #include <array>
 #include <atomic>
 #include <fstream>
+#include <map>
 #include <sstream>
 
 #include "format/archive.h"
 #include "runtime/base/bytes.h"
+#include "runtime/os/installation.h"
 #include "runtime/os/platform.h"
 #include "runtime/os/settings.h"
 
@@ -41,6 +43,20 @@ struct Entry {
 
 fs::path entry_path(const fs::path& directory, const std::string& key) {
   return directory / digest(key).append(kSuffix);
+}
+
+std::optional<std::string> digest_file(const fs::path& path) {
+  const std::optional<std::string> contents = read_file(path);
+  return contents ? std::optional(digest(*contents)) : std::nullopt;
+}
+
+// Built-in kernels share most of their headers, which do not change under a running program. So each is read once.
+std::optional<std::string> current_digest(const std::string& path) {
+  if (!path.starts_with((kernels_directory() / "").string())) return digest_file(path);
+  thread_local std::map<std::string, std::optional<std::string>> known;
+  const auto [entry, is_new] = known.try_emplace(path);
+  if (is_new) entry->second = digest_file(path);
+  return entry->second;
 }
 
 // Removes the entries used longest ago, and no file that is not ours.
@@ -106,8 +122,7 @@ std::optional<std::string> disk_cache::load(const std::string& key) {
   }
   if (entry.key != key) return std::nullopt;
   for (const Dependency& dependency : entry.dependencies) {
-    const std::optional<std::string> contents = read_file(dependency.path);
-    if (!contents || digest(*contents) != dependency.digest) return std::nullopt;
+    if (current_digest(dependency.path) != dependency.digest) return std::nullopt;
   }
   std::error_code ignored;
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
@@ -119,9 +134,9 @@ void disk_cache::store(const std::string& key, std::string_view value, const std
   if (directory.empty()) return;
   Entry entry{key, {}, std::string(value)};
   for (const fs::path& file : files) {
-    const std::optional<std::string> contents = read_file(file);
-    if (!contents) return;
-    entry.dependencies.push_back({file.string(), digest(*contents)});
+    const std::optional<std::string> digested = digest_file(file);
+    if (!digested) return;
+    entry.dependencies.push_back({file.string(), *digested});
   }
 
   std::error_code ignored;

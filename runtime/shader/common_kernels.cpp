@@ -54,7 +54,7 @@ void warm_common_kernels(const std::vector<std::string>& awaited) {
   const auto job = [target = value_of(awaited, "--target"), name = value_of(awaited, "-k")] {
     compile_next(target, name);
   };
-  for (unsigned i = 0; i < spare_compile_threads(); ++i) enqueue_compile(job, CompilePriority::Background);
+  for (unsigned i = 0; i < spare_compile_threads(); ++i) enqueue_compile(job);
 }
 
 }  // namespace ingot::detail

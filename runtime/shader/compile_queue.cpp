@@ -40,11 +40,11 @@ void run_background_jobs() {
 }
 
 // A compile takes far longer than starting a thread, so none is kept idle. False if the process may have no more.
-bool start_thread(const std::function<void()>& work) {
+bool start_thread() {
   try {
-    std::thread([work] {
+    std::thread([] {
       platform::become_background_thread("ingot-compile");
-      work();
+      run_background_jobs();
     }).detach();
     return true;
   } catch (const std::system_error&) {
@@ -58,15 +58,11 @@ unsigned spare_compile_threads() {
   return std::clamp(std::thread::hardware_concurrency(), 1U, kMaxCompilers) - 1;
 }
 
-void enqueue_compile(std::function<void()> job, CompilePriority priority) {
-  if (priority == CompilePriority::Awaited) {
-    if (!start_thread(job)) job();
-    return;
-  }
+void enqueue_compile(std::function<void()> job) {
   Background& queue = background();
   const std::lock_guard lock(queue.mutex);
   queue.jobs.push_back(std::move(job));
-  if (queue.threads < std::max(spare_compile_threads(), 1U) && start_thread(run_background_jobs)) ++queue.threads;
+  if (queue.threads < std::max(spare_compile_threads(), 1U) && start_thread()) ++queue.threads;
 }
 
 void finish_background_compiles() {

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdint>
 #include <functional>
 #include <future>
 #include <memory>
@@ -11,29 +10,26 @@
 
 namespace ingot::detail {
 
-enum class CompilePriority : uint8_t {
-  Awaited,     // starts at once
-  Background,  // waits for a spare core, and is dropped at exit
-};
-
-// The job must not throw.
-void enqueue_compile(std::function<void()> job, CompilePriority priority);
+// The job waits for a spare core, and is dropped at exit. It must not throw.
+void enqueue_compile(std::function<void()> job);
 // How many background jobs can run beside one that is awaited.
 unsigned spare_compile_threads();
 // Drops the background jobs that have not started, and waits for those that have.
 void finish_background_compiles();
 
-// Work that runs on the queue once, however many threads ask for it. Copies share it.
+// Work that runs once, however many threads ask for it. Copies share it.
 template <class T>
 class CompileJob {
  public:
   explicit CompileJob(std::function<T()> work) : state_(std::make_shared<State>(std::move(work))) {}
 
-  void start_in_background() const { enqueue(CompilePriority::Background); }
+  void start_in_background() const {
+    enqueue_compile([state = state_] { state->run_once(); });
+  }
   bool is_done() const { return state_->result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
-  // Throws what the work threw.
+  // Takes the work over unless the queue has started it. Throws what the work threw.
   T wait() const {
-    if (!state_->started) enqueue(CompilePriority::Awaited);
+    state_->run_once();
     return state_->result.get();
   }
 
@@ -43,17 +39,14 @@ class CompileJob {
   struct State {
     explicit State(std::function<T()> work) : task(std::move(work)), result(task.get_future()) {}
 
+    void run_once() {
+      if (!started.exchange(true)) task();
+    }
+
     std::packaged_task<T()> task;
     std::shared_future<T> result;
     std::atomic<bool> started = false;
   };
-
-  void enqueue(CompilePriority priority) const {
-    const auto run = [state = state_] {
-      if (!state->started.exchange(true)) state->task();
-    };
-    enqueue_compile(run, priority);
-  }
 
   std::shared_ptr<State> state_;
 };

@@ -95,24 +95,24 @@ KernelState::KernelState(const std::shared_ptr<LibrarySource>& library, std::str
                          const FunctionConstants& constants)
     : request_{library, std::string(kernel_name), library->arguments_for(kernel_name, constants)} {}
 
-KernelState::PlainJob KernelState::plain_job(DeviceResources& device, CompilePriority priority) {
+KernelState::PlainJob KernelState::plain_job(DeviceResources& device, bool in_background) {
   device.context.require_alive();
   const std::lock_guard lock(mutex_);
   std::optional<PlainJob>& job = jobs_.at(device.index);
   if (job) return *job;
   job.emplace([request = request_, &device] { return request.build_plain(device); });
-  if (priority == CompilePriority::Background) job->start_in_background();
+  if (in_background) job->start_in_background();
   return *job;
 }
 
 bool KernelState::prepare(DeviceResources& device) {
-  return devices_.at(device.index) != nullptr || plain_job(device, CompilePriority::Background).is_done();
+  return devices_.at(device.index) != nullptr || plain_job(device, /*in_background=*/true).is_done();
 }
 
 KernelState::OnDevice& KernelState::on(DeviceResources& device) {
   std::atomic<OnDevice*>& slot = devices_.at(device.index);
   if (OnDevice* known = slot.load(std::memory_order_acquire)) return *known;
-  const PlainJob job = plain_job(device, CompilePriority::Awaited);
+  const PlainJob job = plain_job(device, /*in_background=*/false);
   try {
     slot = job.wait().get();
   } catch (...) {

@@ -117,7 +117,7 @@ class KernelState {
 
   using PlainJob = CompileJob<std::shared_ptr<OnDevice>>;
 
-  PlainJob plain_job(DeviceResources& device, CompilePriority priority);
+  PlainJob plain_job(DeviceResources& device, bool in_background);
   OnDevice& on(DeviceResources& device);
 
   const Request request_;
