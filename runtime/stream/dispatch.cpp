@@ -182,7 +182,7 @@ class DispatchBuilder {
       const uint32_t wanted = std::min(uniform - first, max_groups_[axis]);
       return {first, static_cast<uint32_t>(std::min<uint64_t>(wanted, device_.max_threadgroups[axis])), group};
     }
-    // Every invocation must reach every barrier, so this short group is launched with no surplus.
+    // Every invocation must reach every barrier, so this partial group is launched at its exact size.
     if (first == uniform && rest != 0 && code_.has_barrier) return {first, 1, rest};
     return {};
   }

@@ -102,7 +102,7 @@ def test_deterministic_mode_repeats_bits():
     table, index, src = torch.zeros(3, 2), indices(0, 3, 3000, 1).expand(-1, 2), sample(3001, 3)
     torch.use_deterministic_algorithms(True)
     try:
-        assert_matches_cpu(torch.scatter_add, table, 0, index, src, tolerance=1e-4)
+        assert_matches_cpu(torch.scatter_add, table, 0, index, src, tolerance=1e-5)
         runs = [table.to(DEVICE).scatter_add(0, index.to(DEVICE), src.to(DEVICE)).tolist() for _ in range(3)]
         assert_matches_cpu(lambda t, i, s: t.index_put((i,), s), table, index[:, 0], src[1:, 1:])
     finally:

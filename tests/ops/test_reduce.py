@@ -133,7 +133,7 @@ def test_variance_in_every_dtype(dtype):
 
 
 def test_variance_survives_a_large_mean():
-    assert_matches_cpu(lambda t: (t.var(), *torch.std_mean(t, 1)), sample(2, 50_000) + 1000, wide=True, tolerance=1e-4)
+    assert_matches_cpu(lambda t: (t.var(), *torch.std_mean(t, 1)), sample(2, 50_000) + 1000, wide=True, tolerance=1e-5)
 
 
 def test_variance_without_degrees_of_freedom_warns():

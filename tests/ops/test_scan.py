@@ -24,7 +24,7 @@ def test_half_carries_stay_in_float():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.complex64], ids=name_of)
 def test_cumprod(dtype):
     x = 1 + sample(5000, 4, dtype=dtype) / 100
-    assert_matches_cpu(lambda t: (t.cumprod(0), t.view(-1).cumprod(0)), x, wide=True, tolerance=1e-4)
+    assert_matches_cpu(lambda t: (t.cumprod(0), t.view(-1).cumprod(0)), x, wide=True, tolerance=1e-5)
 
 
 def test_integer_cumprod_wraps():

@@ -270,7 +270,7 @@ def test_recurrences(name, dtype):
     assert_matches_cpu(
         getattr(special, name),
         *grid(dtype, [-1, -0.25, 0, 0.5, 1, NAN], [-1, 0, 1, 2.9, 6, 13, 600]),
-        tolerance=2000 * torch.finfo(dtype).eps,
+        tolerance=20 * torch.finfo(dtype).eps,
     )
 
 

@@ -170,7 +170,7 @@ class Source:
                 lines.append("threadgroup_barrier(mem_flags::mem_device);")
             lines += ["if (is_active && member == 0) {", *_indented(results), "}"]
         if kernel.can_fail:
-            # A surplus team goes on with the totals of no elements, which may be bad indices or divisors.
+            # An inactive team goes on with the totals of no elements, which may be bad indices or divisors.
             condition = "if (is_active) " if kernel.features.is_reduction() else ""
             lines = ["DeferredError error;", *lines, f"{condition}error.report(errors);"]
         outer = self._entries(lines, in_sweep=False)
@@ -196,7 +196,7 @@ class Source:
         join, memory = ("join_team", "TeamScratch")
         if layout == ThreadLayout.COLUMNS:
             join, memory = "join_column_team", "ColumnScratch"
-        # Surplus teams must reach the barriers, so they take the place of the last output, with no elements.
+        # Inactive teams must reach the barriers, so they take the place of the last output, with no elements.
         return [
             *(f"threadgroup {memory}<{reducer}::Accumulator> {name};" for reducer, name in kernel.reducers.items()),
             f"const Team<Position> team = {join}<Position>(kTeam, group, tid);",
