@@ -16,6 +16,8 @@ from typing import Any
 import torch
 import transformers
 
+import torch_ingot  # noqa: F401  # CUDA, where there is one, would keep it from loading by itself
+
 LIST = Path(__file__).parents[1] / "kernels/common.txt"
 HEADER = "# Written by tools/common_kernels.py, the commonest first. runtime/shader/common_kernels.h says what for.\n"
 # In a cache entry's key.

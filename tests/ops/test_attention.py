@@ -174,7 +174,7 @@ def test_decoding(dtype):
 
 def test_decoding_fits_small_threadgroups(run_python):
     script = """
-        import torch, torch.nn.functional as F
+        import torch, torch_ingot, torch.nn.functional as F
 
         query, key = torch.zeros(1, 4, 1, 256, device="ingot"), torch.ones(1, 1, 9, 256, device="ingot")
         print(F.scaled_dot_product_attention(query, key, key, enable_gqa=True).mean().item())
