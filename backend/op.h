@@ -1,6 +1,6 @@
-// How an op is registered; docs/internals/adding-an-op.md has examples. tools/register_ops.py finds these macros at the start
-// of a line in backend/X.cpp and writes "generated/X.h", which that file includes. Use them in namespace `ingot`,
-// outside any anonymous namespace. An op that nobody registers falls back to the CPU.
+// How an op is registered; docs/internals/adding-an-op.md has examples. tools/register_ops.py finds these macros at
+// the start of a line in backend/X.cpp and writes "generated/X.h", which that file includes. Use them in namespace
+// `ingot`, outside any anonymous namespace. An op that nobody registers falls back to the CPU.
 #pragma once
 
 #include "backend/aten.h"

@@ -15,8 +15,8 @@ namespace ingot {
 // so either deterministic mode turns it off.
 bool autotuning_is_enabled();
 
-// The index of the fastest candidate. `key` names the problem and all the candidates.
-size_t fastest_candidate(const std::string& key, size_t count, c10::function_ref<void(size_t)> run);
+// The index of the fastest candidate. `problem` names the problem and all the candidates.
+size_t fastest_candidate(const std::string& problem, size_t count, c10::function_ref<void(size_t)> run);
 
 // `problem` has the numbers that can change the winner. The likeliest candidate comes first, and is the answer when
 // there is no time to measure, or a graph is being captured. Each has a `name()`. `run` launches one, and must be safe

@@ -1,6 +1,6 @@
-// Factorizations and solves, in place and with LAPACK's conventions; docs/internals/engines.md has the methods. Every argument is
-// a batch: a 3-d tensor of any strides, which has one column if it holds vectors. `info` is contiguous. Results and
-// factors have no conjugate bit unless that is allowed below.
+// Factorizations and solves, in place and with LAPACK's conventions; docs/internals/engines.md has the methods. Every
+// argument is a batch: a 3-d tensor of any strides, which has one column if it holds vectors. `info` is contiguous.
+// Results and factors have no conjugate bit unless that is allowed below.
 #pragma once
 
 #include "backend/launch/dtypes.h"
