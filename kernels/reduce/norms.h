@@ -9,15 +9,7 @@ struct Norm1 : Sum<In, Out> {
 };
 
 template <typename In, typename Out, typename A = SumOfSquares<opmath_t<Out>>>
-struct Norm2 : Reduction<In, A, Out> {
-  static constexpr bool kFoldsBatches = true;
-
-  A identity() const { return {}; }
-  A combine(A a, A b) const { return a + b; }
-  template <int N, typename Values>
-  A fold(A total, Values values) const {
-    return add_elements<N>(total, values);
-  }
+struct Norm2 : ScaledReduction<In, A, Out> {
   Out result(A a) const { return cast<Out>(sqrt(a.squares) * a.unit); }
 };
 

@@ -307,9 +307,9 @@ using LastArgMax = ArgExtreme<In, true, true>;
 template <typename In, typename Out>
 using LastArgMin = ArgExtreme<In, false, true>;
 
-// The argument is the divisor.
-template <typename In, typename Out, typename V = opmath_t<In>, typename A = Moments<V, real_t<V>>>
-struct Var : Reduction<In, A, Out, In> {
+// For the accumulators of kernels/common/moments.h, which rescale once for each batch of elements.
+template <typename In, typename A, typename... Results>
+struct ScaledReduction : Reduction<In, A, Results...> {
   static constexpr bool kFoldsBatches = true;
 
   A identity() const { return {}; }
@@ -318,6 +318,11 @@ struct Var : Reduction<In, A, Out, In> {
   A fold(A total, Values values) const {
     return add_elements<N>(total, values);
   }
+};
+
+// The argument is the divisor.
+template <typename In, typename Out, typename V = opmath_t<In>, typename A = Moments<V, real_t<V>>>
+struct Var : ScaledReduction<In, A, Out, In> {
   Out result(A a) const { return cast<Out>(variance_of(a, this->argument)); }
   In second(A a) const { return a.count == 0 ? quiet_nan<In>() : cast<In>(mean_of(a)); }
 };
