@@ -1,5 +1,7 @@
 #include "backend/engines/gemm/tile_selection.h"
 
+#include <c10/util/hash.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -111,6 +113,19 @@ TileChoice by_spills(const TiledGemm& gemm, KernelOf kernel) {
   return tiles[least_spilling(tiles.size(), [&](size_t i) { return plan_kernel(tiles[i].choice, kernel); })].choice;
 }
 
+// The choice before any timing. Ranking the tiles takes longer than the rest of a launch, so it is remembered.
+TileChoice first_choice(const TiledGemm& gemm, KernelOf kernel) {
+  const DeviceProfile& profile = current_profile();
+  using Key = std::tuple<const DeviceProfile*, int64_t, TiledGemm>;
+  thread_local std::array<std::optional<std::pair<Key, TileChoice>>, 256> remembered;
+  const GemmShape& shape = gemm.shape;
+  auto& slot = remembered.at(
+      c10::get_hash(shape.batch, shape.m, shape.n, shape.k, gemm.variant[0], gemm.variant[2]) % remembered.size());
+  const Key key{&profile, profile.revision, gemm};
+  if (!slot || slot->first != key) slot.emplace(key, profile.adapts ? by_spills(gemm, kernel) : by_cost_model(gemm));
+  return slot->second;
+}
+
 // The largest BK that leaves no short step in any split.
 int64_t whole_step(const GemmShape& shape, SplitK split) {
   constexpr int64_t kMaxStep = 256;
@@ -187,10 +202,9 @@ TileChoice by_benchmarking(const TileChoice& first, const TiledGemm& gemm, Trial
 
 TileChoice select_tiles(const TiledGemm& gemm, KernelOf kernel, Trial trial) {
   if (overrides.tile) return by_number(gemm, *overrides.tile);
-  const bool adapts = current_profile().adapts;
-  const TileChoice first = adapts ? by_spills(gemm, kernel) : by_cost_model(gemm);
+  const TileChoice first = first_choice(gemm, kernel);
   if (is_benchmarking()) return by_benchmarking(first, gemm, trial);
-  return adapts ? by_adapting(first, gemm, kernel, trial) : first;
+  return current_profile().adapts ? by_adapting(first, gemm, kernel, trial) : first;
 }
 
 Grid with_gemm_flops(const Grid& grid, ScalarType dtype, const GemmShape& shape, int64_t tensor_core_products) {

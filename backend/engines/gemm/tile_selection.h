@@ -12,6 +12,8 @@ namespace ingot {
 // `batch` products of m x k by k x n.
 struct GemmShape {
   int64_t batch, m, n, k;
+
+  bool operator==(const GemmShape&) const = default;
 };
 
 // The grid with the arithmetic of a product on it. `tensor_core_products` is TileConfig's.
@@ -23,6 +25,8 @@ struct TileSource {
 
   Kind kind = Kind::Unusable;
   bool k_major = true;
+
+  bool operator==(const TileSource&) const = default;
 };
 
 struct TiledGemm {
@@ -34,6 +38,8 @@ struct TiledGemm {
   int64_t max_splits;
   std::array<int64_t, 4> variant;  // whatever else changes the kernel's speed, for the autotuner's key
   TileSource a = {}, b = {};
+
+  bool operator==(const TiledGemm&) const = default;
 };
 
 struct TileChoice {
