@@ -5,42 +5,55 @@
 #include "kernels/gemm/common.h"
 #include "kernels/gemm/geometry.h"
 
-// For a column-major `b`. The threads that share a column are at most a simdgroup. `AWidth` is `Width` or 1.
+// For a column-major `b`. At most a simdgroup of threads shares TN columns. `AWidth` is `Width` or 1.
 template <typename Out, typename A, typename B, typename Epilogue, uint BM, uint BN, uint Threads, uint Width,
-          uint AWidth>
+          uint AWidth, uint TN>
 kernel void gemv_column_major(MATMUL_PARAMETERS) {
   using Sum = opmath_t<typename A::Element>;
-  constexpr uint kLanes = Threads / BN;
+  constexpr uint kLanes = Threads * TN / BN;
   const WorkTile<BM, BN> tile(group, p);
   const A a(a_data, a_params, tile.batch);
   const B b(b_data, b_params, tile.batch);
-  const uint column = tile.column + thread_index / kLanes;
-  const auto top = b.at(0, min(column, p.n - 1));
+  const uint first_column = tile.column + thread_index / kLanes * TN;
+  typename B::Position tops[TN];
+#pragma unroll
+  for (uint q = 0; q < TN; ++q) tops[q] = b.at(0, min(first_column + q, p.n - 1));
 
+  // Lane q writes column q.
+  const uint lane = thread_index % kLanes;
   const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
   decltype(writer.template prefetch<1>(0, 0)) prefetched[BM];
 #pragma unroll
-  for (uint i = 0; i < BM; ++i) prefetched[i] = writer.template prefetch<1>(tile.row + i, column);
+  for (uint i = 0; i < BM; ++i) prefetched[i] = writer.template prefetch<1>(tile.row + i, first_column + lane % TN);
 
-  Sum sums[BM] = {};
-  const auto load = [&](uint k) { return b.template load_adjacent<Width>(top, k); };
-  read_ahead<4>(tile.k_begin + thread_index % kLanes * Width, tile.k_end, kLanes * Width, load,
-                [&](auto right, uint k) {
+  Sum sums[BM][TN] = {};
+  const auto load = [&](uint k) {
+    Batch<Pack<typename B::Element, Width>, TN> columns;
 #pragma unroll
-                  for (uint i = 0; i < BM; ++i) {
+    for (uint q = 0; q < TN; ++q) columns.v[q] = b.template load_adjacent<Width>(tops[q], k);
+    return columns;
+  };
+  const auto multiply = [&](auto right, uint k) {
 #pragma unroll
-                    for (uint j = 0; j < Width; j += AWidth) {
-                      const auto left = a.template load_adjacent<AWidth>(a.at(min(tile.row + i, p.m - 1), k + j), 0);
+    for (uint n = 0; n < BM * Width; n += AWidth) {
+      const uint i = n / Width, j = n % Width;
+      const auto left = a.template load_adjacent<AWidth>(a.at(min(tile.row + i, p.m - 1), k + j), 0);
 #pragma unroll
-                      for (uint t = 0; t < AWidth; ++t) sums[i] += cast<Sum>(left.v[t]) * cast<Sum>(right.v[j + t]);
-                    }
-                  }
-                });
+      for (uint t = 0; t < AWidth * TN; ++t)
+        sums[i][t % TN] += cast<Sum>(left.v[t / TN]) * cast<Sum>(right.v[t % TN].v[j + t / TN]);
+    }
+  };
+  read_ahead<TN == 1 ? 4 : 2>(tile.k_begin + lane * Width, tile.k_end, kLanes * Width, load, multiply);
 
 #pragma unroll
   for (uint i = 0; i < BM; ++i) {
-    const Sum total = lanes_reduce(sums[i], kLanes, [](Sum x, Sum y) { return Sum(x + y); });
-    if (thread_index % kLanes == 0) writer.write(tile.row + i, column, Pack<Sum, 1>{total}, prefetched[i]);
+    Pack<Sum, 1> own = {};
+#pragma unroll
+    for (uint q = 0; q < TN; ++q) {
+      const Sum total = lanes_reduce(sums[i][q], kLanes, [](Sum x, Sum y) { return Sum(x + y); });
+      if (lane == q) own.v[0] = total;
+    }
+    if (lane < TN) writer.write(tile.row + i, first_column + lane, own, prefetched[i]);
   }
 }
 

@@ -66,7 +66,8 @@ struct DenseLoader : StridedLoader<T> {
   template <typename Tiles, bool IsA>
   auto tile_loader(device const T* position, uint extent, uint k, uint thread_index) const {
     constexpr bool kShifts = !Aligned && sizeof(T) == 2;
-    constexpr uint kFullWidth = 16 / sizeof(T) < Tiles::kBK ? 16 / sizeof(T) : Tiles::kBK;
+    // A pack as long as a step would leave half of the threads idle, and cost the others twice the registers.
+    constexpr uint kFullWidth = 16 / sizeof(T) < Tiles::kBK / 2 ? 16 / sizeof(T) : Tiles::kBK / 2;
     constexpr uint kWidth = kShifts ? 8 : Aligned ? kFullWidth : 1;
     constexpr uint kRun = kShifts ? 1 : kMaxRun<Tiles, T, IsA == RowMajor>;
     using Base =

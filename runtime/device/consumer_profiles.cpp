@@ -99,6 +99,7 @@ DeviceProfile cautious(const DeviceProfile& base, std::string_view name, Rates r
   row.gemm.plain_tiles = kSmallPlainTiles;
   row.gemm.tensor_core_tiles = kSmallMatrixTiles;
   row.gemm.split_float_tiles = row.gemm.scaled_half_tiles = {};
+  row.gemm.gemv.max_sums = 16;
   row.attention.steps = kShortAttentionSteps;
   row.attention.plain.bn = 16;
   row.attention.plain.tm = 1;

@@ -137,6 +137,7 @@ struct DeviceProfile {
     struct Gemv {
       int64_t threads;
       int64_t min_split_k;
+      int64_t max_sums;                                   // of a thread
       int64_t columns, few_columns, max_n_for_few;        // of a row-major matrix, in one threadgroup
       int64_t lanes, few_lanes, max_loads_for_few_lanes;  // that share a column of a column-major matrix
       int64_t tall_threads, tall_min_k, tall_max_n;       // a tall, narrow matrix makes few threadgroups

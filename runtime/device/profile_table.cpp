@@ -133,6 +133,7 @@ constexpr DeviceProfile kHopper{
              .direct_kernel = {},
              .gemv = {.threads = 256,
                       .min_split_k = 4096,
+                      .max_sums = 32,
                       .columns = 32,
                       .few_columns = 16,
                       .max_n_for_few = 4096,

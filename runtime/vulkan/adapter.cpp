@@ -118,7 +118,11 @@ void enable_optional(Adapter& adapter) {
             matrices && has.bfloat.shaderBFloat16Type && has.bfloat.shaderBFloat16CooperativeMatrix)) {
     enabled.bfloat = has.bfloat;
   }
-  enabled.integer_dot.shaderIntegerDotProduct = offer(Feature::IntegerDot, has.integer_dot.shaderIntegerDotProduct);
+  // Drivers offer these on GPUs that emulate them too. A CPU device keeps them, for tests.
+  const bool has_dot_units = adapter.has.dot_products.integerDotProduct4x8BitPackedSignedAccelerated ||
+                             adapter.has.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  enabled.integer_dot.shaderIntegerDotProduct =
+      offer(Feature::IntegerDot, has.integer_dot.shaderIntegerDotProduct && has_dot_units);
   enabled.mixed_dot.half_to_float =
       offer(Feature::HalfDot, has.mixed_dot.half_to_float && target.has(Feature::Float16));
 

@@ -7,6 +7,7 @@
 #include "backend/engines/gemm/warpgroup_selection.h"
 #include "backend/launch/teams.h"
 #include "backend/launch/template_type.h"
+#include "backend/tuning/overrides.h"
 #include "backend/tuning/profile.h"
 #include "kernels/gemm/geometry.h"
 
@@ -83,8 +84,9 @@ MatmulPlan gemv(const MatmulProblem& problem) {
   constexpr int64_t kMaxWidth = 8;
   const DeviceProfile::Gemm::Gemv& profile = current_profile().gemm.gemv;
   const auto element_bytes = static_cast<int64_t>(c10::elementSize(problem.dtype));
-  const int64_t width = problem.b.aligned ? std::min(kWidestAccess / element_bytes, kMaxWidth) : 1;
-  const int64_t bm = problem.shape.m == 1 ? 1 : kMaxGemvRows;
+  const int64_t bm = problem.shape.m <= 2 ? problem.shape.m : kMaxGemvRows;
+  const int64_t max_width = problem.b.row_major ? std::min(kMaxWidth, profile.max_sums / bm) : kMaxWidth;
+  const int64_t width = problem.b.aligned ? std::min(kWidestAccess / element_bytes, max_width) : 1;
   const int64_t threads = gemv_threads(problem, profile, width);
   if (problem.b.row_major) {
     // Few columns make enough threadgroups out of a small matrix. With scalar loads it takes half as many.
@@ -95,8 +97,11 @@ MatmulPlan gemv(const MatmulProblem& problem) {
   const bool is_short = problem.shape.k <= profile.max_loads_for_few_lanes * width;
   const int64_t lanes = std::min(simd_width(), is_short ? profile.few_lanes : profile.lanes);
   const int64_t a_width = problem.a.row_major && problem.a.aligned ? width : 1;
-  return untiled(kGemvColumnMajor, problem, {.bm = bm, .bn = threads / lanes, .threads = threads}, profile.min_split_k,
-                 width, a_width);
+  // Each load of `a` should serve several columns, as long as there are threadgroups for every core.
+  int64_t tn = bm == 1 ? 1 : profile.max_sums / 8;
+  while (tn > 1 && problem.shape.batch * problem.shape.n < 2 * current_profile().cores * tn * threads / lanes) tn /= 2;
+  return untiled(kGemvColumnMajor, problem, {.bm = bm, .bn = tn * threads / lanes, .threads = threads},
+                 profile.min_split_k, width, a_width, tn);
 }
 
 TileSource tile_source(ScalarType dtype, bool aligned, bool k_major) {
@@ -128,7 +133,7 @@ MatmulPlan tiled(const MatmulProblem& problem, const TileChoice& choice) {
 MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(const MatmulPlan&)> trial) {
   const DeviceProfile::Gemm& profile = current_profile().gemm;
   if (profile.direct) return direct(problem);
-  if (problem.shape.m <= kMaxGemvRows) return gemv(problem);
+  if (problem.shape.m <= kMaxGemvRows && !overrides.tile) return gemv(problem);
   const TiledGemm gemm{.kernel = "matmul",
                        .dtype = problem.dtype,
                        .precision = problem.precision,

@@ -92,8 +92,9 @@ void add_plain_configs(std::vector<TileConfig>& configs, ScalarType dtype) {
                        .takes_unaligned = true,
                        .cost = &cost});
   };
+  const bool unpacks = is_packed && dtype == at::kChar && !current_device().has(format::Feature::IntegerDot);
   for (const TileShape& shape : current_profile().gemm.plain_tiles) {
-    if (shape.tm > 1 && sum_bytes > 4) continue;  // too many registers
+    if (shape.tm > 1 && (sum_bytes > 4 || unpacks)) continue;  // too many registers
     const auto with_threads = [&](uint32_t wm, uint32_t wn) {
       return PlainTilesGeometry{.bm = shape.tm * wm * kPlainBlockSide,
                                 .bn = shape.tn * wn * kPlainBlockSide,
