@@ -19,6 +19,7 @@ struct Allocation {
   Span span;                  // of the size asked for, aligned to Allocator::kAlignment
   std::byte* host = nullptr;  // pinned memory only
   Allocator* allocator = nullptr;
+  uint64_t frees = 0;  // changes when it is freed, and may be read atomically at any time after that
 };
 
 struct MemoryCounter {

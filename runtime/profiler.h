@@ -20,7 +20,7 @@ class Collector;
 
 class INGOT_API Profile {
  public:
-  // Touches no device.
+  // Opens no device.
   explicit Profile(ProfileOptions options = {});
   ~Profile();
   Profile(const Profile&) = delete;

@@ -27,6 +27,8 @@ class INGOT_API ShaderLibrary {
   static ShaderLibrary from_file(const std::filesystem::path& path, CompileOptions options = {});
   // A file in Ingot's kernels/ folder.
   static ShaderLibrary builtin(std::string_view file, CompileOptions options = {});
+  // Source that is compiled as those files are: for the device's best SIMD width, and without bounds checks.
+  static ShaderLibrary generated(std::string source);
 
   ~ShaderLibrary();
   ShaderLibrary(ShaderLibrary&&) noexcept;

@@ -85,7 +85,7 @@ struct ProfileOptions {
   bool wait_for_each = false;
   bool capture = false;  // keeps the code and the arguments of each dispatch
   size_t max_activities = size_t{1} << 20;
-  // Called by the thread that records a command, under the stream's lock.
+  // Called by the thread that issues a command, under the stream's lock.
   std::function<ActivityOrigin()> origin = {};
 };
 

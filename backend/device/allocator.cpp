@@ -124,6 +124,10 @@ uint64_t device_address(const void* pointer) {
   return pointer == nullptr ? 0 : reinterpret_cast<uintptr_t>(pointer) ^ disguise();
 }
 
+Lifetime::Lifetime(const TensorBase& tensor)
+    : allocation_(tensor.unsafeGetTensorImpl()->unsafe_storage().data_ptr().cast_context<Allocation>(&free_tensor)),
+      frees_(allocation_ != nullptr ? allocation_->frees : 0) {}
+
 c10::DeviceAllocator& tensor_allocator() {
   static auto& allocator = *new TensorAllocator;  // tensors can outlive static destructors
   return allocator;

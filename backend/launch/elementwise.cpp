@@ -1,68 +1,77 @@
 #include "backend/launch/elementwise.h"
 
-#include <algorithm>
 #include <bit>
-#include <sstream>
 
-#include "backend/launch/offsets.h"
+#include "backend/fusion/fusion.h"
+#include "backend/launch/argument_types.h"
 #include "backend/launch/opmath.h"
 #include "backend/launch/random_operand.h"
-#include "backend/launch/teams.h"
-#include "kernels/common/elementwise_rows.h"
 
 namespace ingot {
 namespace {
 
-constexpr int64_t kMaxChunk = 8;
-constexpr int64_t kInterleavedChunk = 4;
-constexpr int64_t kMinInterleavedRow = 256;  // in shorter rows, too many chunks would be partial
+using fusion::Node;
+using fusion::Term;
+using Tensors = std::span<const StridedTensor>;
 
-// Element sizes are powers of two, and a division would be the slowest thing on this path.
-int64_t in_elements(int64_t bytes, ScalarType dtype) {
-  return bytes >> std::countr_zero(c10::elementSize(dtype));
+std::string template_arguments(const Functor& functor, const Node& node, const ChunkPlan& plan, Tensors tensors) {
+  using std::to_string;
+  std::string text =
+      c10::str(functor.name, ", ", index_type(plan.is_wide()), ", ", to_string(plan.rank()), ", ",
+               to_string(tensors.size()), ", ", to_string(plan.chunk()), plan.is_interleaved() ? ", true" : ", false");
+  for (int i = 0; i < node.count; ++i) {
+    const Term& term = node.terms[i];
+    if (term.stored != ScalarType::Undefined) check_dtype(functor.op, term.stored, kAllDTypes);
+    text += ", engine::";
+    if (term.source == fusion::Source::Tensor) {
+      text += c10::str(i < node.outputs ? "Out<" : "In<", metal_type(term.stored), ", ", metal_type(term.op_dtype),
+                       ", ", pattern_name(tensors[term.tensor].pattern), ", ", to_string(term.tensor), ">");
+    } else {
+      text += scalar_input_type(term, plan.is_in_order());
+    }
+    if (i == 0 && node.outputs == 1) text += ", engine::None";
+  }
+  return text;
+}
+
+Kernel& find_kernel(const Functor& functor, const Node& node, const ChunkPlan& plan, Tensors tensors) {
+  std::array<uint64_t, 1 + Node::kMaxOutputs + Node::kMaxInputs> key;
+  key[0] = (plan.rank() << 8) | (plan.chunk() << 4) | (node.outputs == 2 ? 8 : 0) | (plan.is_wide() ? 4 : 0) |
+           (plan.is_interleaved() ? 2 : 0) | (plan.is_in_order() ? 1 : 0);
+  for (size_t t = 0; t < tensors.size(); ++t) key[0] |= static_cast<uint64_t>(tensors[t].pattern) << (32 + (2 * t));
+  for (int i = 0; i < node.count; ++i) key[i + 1] = std::bit_cast<uint64_t>(node.terms[i]);
+  return functor.kernel.find(std::span(key).first(node.count + 1),
+                             [&] { return template_arguments(functor, node, plan, tensors); });
 }
 
 }  // namespace
-
-struct Elementwise::Plan {
-  int64_t length = 1;  // of a row
-  int64_t rows = 1;
-  int64_t chunk = 1;
-  int64_t shift = 0;
-  bool interleaved = false;
-  bool wide = false;
-  int rank = 0;
-  int tensors = 0;
-  std::array<int, kMaxOutputs + kMaxInputs> operand_of;  // for each tensor
-
-  bool in_order() const { return rank == 0 && shift == 0 && !interleaved; }
-};
 
 Elementwise::Elementwise(const TensorIteratorBase& iter)
     : Elementwise(iter, iter.ninputs() == 0 ? iter.dtype() : iter.common_dtype()) {}
 
 Elementwise::Elementwise(const TensorIteratorBase& iter, ScalarType dtype) : iter_(iter), dtype_(dtype) {
   TORCH_INTERNAL_ASSERT(iter.noutputs() >= 1 && iter.noutputs() <= kMaxOutputs);
+  node_.outputs = static_cast<uint8_t>(iter.noutputs());
   for (int i = 0; i < iter.ntensors(); ++i) {
     add(Source::Tensor, iter.dtype(i));
-    arguments_[i].op_dtype = dtype;
+    node_.terms[i].op_dtype = dtype;
   }
 }
 
 Elementwise Elementwise::on_bits(const TensorIteratorBase& iter) {
   Elementwise op(iter, bits_dtype(iter.dtype()));
-  for (int i = 0; i < op.count_; ++i) op.arguments_[i].stored = bits_dtype(iter.dtype(i));
+  for (int i = 0; i < op.node_.count; ++i) op.node_.terms[i].stored = bits_dtype(iter.dtype(i));
   return op;
 }
 
-Elementwise& Elementwise::add(Source source, ScalarType dtype, uint8_t variant) {
-  TORCH_INTERNAL_ASSERT(count_ < iter_.noutputs() + kMaxInputs);
-  arguments_[count_++] = {source, dtype, dtype, variant};
+Elementwise& Elementwise::add(Source source, ScalarType dtype, Draw draw) {
+  TORCH_INTERNAL_ASSERT(node_.count < node_.outputs + Node::kMaxInputs);
+  node_.terms[node_.count++] = {source, dtype, dtype, draw};
   return *this;
 }
 
 Elementwise& Elementwise::keep_dtype(int input) {
-  Argument& argument = arguments_.at(iter_.noutputs() + input);
+  Term& argument = node_.terms.at(iter_.noutputs() + input);
   argument.op_dtype = argument.stored;
   return *this;
 }
@@ -81,7 +90,7 @@ Elementwise& Elementwise::scalar(const Scalar& value, ScalarType dtype) {
 
 Elementwise& Elementwise::scalar(const ScalarBytes& value, ScalarType dtype) {
   add(Source::Immediate, dtype);
-  values_[count_ - 1] = value;
+  values_[node_.count - 1] = value;
   return *this;
 }
 
@@ -91,7 +100,7 @@ Elementwise& Elementwise::position() {
 
 Elementwise& Elementwise::random(Draw draw, const RandomSource& source) {
   random_ = source;
-  return add(Source::Random, ScalarType::Undefined, static_cast<uint8_t>(draw));
+  return add(Source::Random, ScalarType::Undefined, draw);
 }
 
 Elementwise& Elementwise::sequence(const RandomSource& source) {
@@ -108,131 +117,26 @@ void Elementwise::take_host_operands(HostOperands rule) {
     if (!iter_.device(i).is_cpu()) continue;
     TORCH_CHECK(iter_.is_scalar(i), "Expected all tensors to be on the same device, but found at least two devices, ",
                 iter_.device(), " and cpu!");
-    Argument& argument = arguments_[i];
+    Term& argument = node_.terms[i];
     const ScalarType computed = opmath(argument.op_dtype);
     const ScalarType rounded = rule == HostOperands::Precise ? computed : argument.op_dtype;
     values_[i] = ScalarBytes(iter_.data_ptr(i), argument.stored, rounded);
     if (rounded != computed) values_[i] = ScalarBytes(values_[i].data(), rounded, computed);
-    argument = {Source::Immediate, computed, computed, 0};
+    argument = {Source::Immediate, computed, computed};
   }
 }
 
-// Chooses the chunks, and each tensor's access pattern.
-Elementwise::Plan Elementwise::plan() {
-  const IntArrayRef shape = iter_.shape();
-  Plan plan;
-  plan.length = shape.empty() ? 1 : shape[0];
-  for (size_t axis = 1; axis < shape.size(); ++axis) plan.rows *= shape[axis];
-
-  size_t widest = 1;
-  for (int i = 0; i < iter_.ntensors(); ++i) {
-    if (arguments_[i].source != Source::Tensor) continue;
-    plan.operand_of[plan.tensors++] = i;
-    widest = std::max(widest, c10::elementSize(arguments_[i].stored));
+Operand Elementwise::operand(int index, const Functor& functor) const {
+  const Term& term = node_.terms[index];
+  switch (term.source) {
+    case Source::Tensor:
+      return index < node_.outputs ? writes(iter_.tensor_base(index)) : reads(iter_.tensor_base(index));
+    case Source::Immediate: return bytes(values_[index].data(), c10::elementSize(term.stored));
+    case Source::Random:
+    case Source::Sequence: return random_operand(random_);
+    case Source::Errors: return error_sink(functor.op);
+    default: return {};
   }
-  plan.chunk = std::min(kMaxChunk, kWidestAccess >> std::countr_zero(widest));
-
-  // Where in a chunk every row of the tensor starts, or -1 if its rows cannot be packed.
-  const auto phase = [&](int i) -> int64_t {
-    const ScalarType dtype = arguments_[i].stored;
-    const IntArrayRef strides = iter_.strides(i);
-    if (plan.length > 1 && in_elements(strides[0], dtype) != 1) return -1;
-    for (size_t axis = 1; axis < strides.size(); ++axis) {
-      if ((in_elements(strides[axis], dtype) & (plan.chunk - 1)) != 0) return -1;
-    }
-    return in_elements(reinterpret_cast<intptr_t>(iter_.data_ptr(i)), dtype) & (plan.chunk - 1);
-  };
-  plan.shift = phase(0);
-  plan.interleaved = plan.shift < 0;
-  if (plan.interleaved) {
-    plan.shift = 0;
-    plan.chunk = plan.length < kMinInterleavedRow ? 1 : kInterleavedChunk;
-  }
-
-  int64_t largest = plan.rows * (plan.length + (2 * plan.chunk));
-  for (int t = 0; t < plan.tensors; ++t) {
-    const int i = plan.operand_of[t];
-    const IntArrayRef strides = iter_.strides(i);
-    AccessPattern pattern =
-        !plan.interleaved && phase(i) == plan.shift ? AccessPattern::Vector : AccessPattern::Strided;
-    if (i >= iter_.noutputs() && plan.length > 1 && strides[0] == 0) pattern = AccessPattern::Broadcast;
-    arguments_[i].variant = static_cast<uint8_t>(pattern);
-
-    int64_t last = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
-    largest = std::max(largest, in_elements(last, arguments_[i].stored));
-  }
-  plan.wide = needs_wide_index(largest);
-  return plan;
-}
-
-std::string Elementwise::template_arguments(const Functor& functor, const Plan& plan) const {
-  constexpr std::array kPatterns{"Vector", "Broadcast", "Strided"};
-  constexpr std::array kDraws{"RandomBits<uint>", "RandomBits<ulong>", "StandardNormal<float>",
-                              "StandardNormal<double>"};
-  std::ostringstream text;
-  text.imbue(std::locale::classic());
-  text << std::boolalpha << functor.name << ", " << index_type(plan.wide) << ", " << plan.rank << ", " << plan.tensors
-       << ", " << plan.chunk << ", " << plan.interleaved;
-  for (int i = 0, slot = 0; i < count_; ++i) {
-    const Argument& argument = arguments_[i];
-    if (argument.stored != ScalarType::Undefined) check_dtype(functor.op, argument.stored, kAllDTypes);
-    text << ", engine::";
-    switch (argument.source) {
-      case Source::Tensor:
-        text << (i < iter_.noutputs() ? "Out<" : "In<") << metal_type(argument.stored) << ", "
-             << metal_type(argument.op_dtype) << ", AccessPattern::" << kPatterns.at(argument.variant) << ", " << slot++
-             << ">";
-        break;
-      case Source::Immediate: text << "Immediate<" << metal_type(argument.stored) << ">"; break;
-      case Source::Position: text << "Position"; break;
-      case Source::Random: text << "Random<" << kDraws.at(argument.variant) << ", " << plan.in_order() << ">"; break;
-      case Source::Sequence: text << "Immediate<RandomSequence>"; break;
-      case Source::Errors: text << "Errors"; break;
-    }
-    if (i == 0 && iter_.noutputs() == 1) text << ", engine::None";
-  }
-  return text.str();
-}
-
-Kernel& Elementwise::find_kernel(const Functor& functor, const Plan& plan) const {
-  std::array<uint64_t, 1 + kMaxOutputs + kMaxInputs> key;
-  key[0] = (plan.rank << 8) | (plan.chunk << 4) | (iter_.noutputs() == 2 ? 8 : 0) | (plan.wide ? 4 : 0) |
-           (plan.interleaved ? 2 : 0) | (plan.in_order() ? 1 : 0);
-  for (int i = 0; i < count_; ++i) key[i + 1] = std::bit_cast<uint32_t>(arguments_[i]);
-  return functor.kernel.find(std::span(key).first(count_ + 1), [&] { return template_arguments(functor, plan); });
-}
-
-template <class Index>
-void Elementwise::launch_rows(const Functor& functor, const Plan& plan, Operand outer) const {
-  const int64_t chunks = (plan.length + plan.shift + plan.chunk - 1) >> std::countr_zero(uint64_t(plan.chunk));
-  Rows<Index, kMaxOutputs + kMaxInputs> rows;
-  rows.chunks = plan.rank > 0 ? make_divider<Index>(chunks) : Divider<Index>{static_cast<Index>(chunks), 0, 0};
-  rows.threads = static_cast<Index>(chunks * plan.rows);
-  rows.length = static_cast<Index>(plan.length);
-  rows.shift = static_cast<Index>(plan.shift);
-  for (int t = 0; t < plan.tensors; ++t) {
-    const int i = plan.operand_of[t];
-    rows.strides[t] = plan.length > 1 ? static_cast<Index>(in_elements(iter_.strides(i)[0], arguments_[i].stored)) : 0;
-  }
-
-  std::array<Operand, 2 + kMaxOutputs + kMaxInputs> operands;
-  operands[0] = bytes(&rows, offsetof(decltype(rows), strides) + (plan.tensors * sizeof(Index)));
-  operands[1] = outer;
-  for (int i = 0; i < count_; ++i) {
-    const bool is_output = i < iter_.noutputs();
-    Operand& operand = operands[2 + (is_output ? i : i - iter_.noutputs() + kMaxOutputs)];
-    switch (arguments_[i].source) {
-      case Source::Tensor: operand = is_output ? writes(iter_.tensor_base(i)) : reads(iter_.tensor_base(i)); break;
-      case Source::Immediate: operand = bytes(values_[i].data(), c10::elementSize(arguments_[i].stored)); break;
-      case Source::Position: break;
-      case Source::Random:
-      case Source::Sequence: operand = random_operand(random_); break;
-      case Source::Errors: operand = error_sink(functor.op); break;
-    }
-  }
-  dispatch(find_kernel(functor, plan), flat_threads(chunks * plan.rows, plan.wide),
-           std::span(operands).first(2 + kMaxOutputs + count_ - iter_.noutputs()));
 }
 
 void Elementwise::run(const Functor& functor) {
@@ -240,23 +144,35 @@ void Elementwise::run(const Functor& functor) {
   check_dtype(functor.op, dtype_, functor.dtypes);
   if (iter_.numel() == 0) return;
   take_host_operands(functor.host_operands);
-  Plan layout = plan();
+  node_.file = functor.file;
+  node_.functor = functor.name;
 
-  std::optional<StridedOffsets> outer;
-  if (iter_.ndim() > 1) {
-    c10::SmallVector<at::DimVector, 4> strides(layout.tensors);
-    for (int t = 0; t < layout.tensors; ++t) {
-      const int i = layout.operand_of[t];
-      for (const int64_t stride : iter_.strides(i).slice(1)) {
-        strides[t].push_back(in_elements(stride, arguments_[i].stored));
-      }
-    }
-    outer.emplace(iter_.shape().slice(1), c10::SmallVector<IntArrayRef, 4>(strides.begin(), strides.end()),
-                  layout.wide);
-    layout.rank = outer->rank();
+  // The plan's two operands come first, and there is always room for two outputs.
+  std::array<Operand, 2 + kMaxArguments> operands;
+  c10::SmallVector<StridedTensor, kMaxArguments> strided;
+  c10::SmallVector<const TensorBase*, kMaxArguments> tensors;
+  const int skipped = kMaxOutputs - node_.outputs;
+  for (int i = 0; i < node_.count; ++i) {
+    Term& term = node_.terms[i];
+    term.operand = static_cast<uint8_t>(2 + i + (i < node_.outputs ? 0 : skipped));
+    operands[term.operand] = operand(i, functor);
+    if (term.source != Source::Tensor) continue;
+    term.tensor = static_cast<int8_t>(tensors.size());
+    tensors.push_back(&iter_.tensor_base(i));
+    StridedTensor& tensor = strided.emplace_back();
+    tensor.address = operands[term.operand].span().address;
+    tensor.element_size = static_cast<int64_t>(c10::elementSize(term.stored));
+    tensor.is_output = i < node_.outputs;
+    // Element sizes are powers of two, and a division would be the slowest thing on this path.
+    const int shift = std::countr_zero(static_cast<uint64_t>(tensor.element_size));
+    for (const int64_t stride : iter_.strides(i)) tensor.strides.push_back(stride >> shift);
   }
-  const Operand offsets = outer ? outer->operand() : Operand();
-  layout.wide ? launch_rows<uint64_t>(functor, layout, offsets) : launch_rows<uint32_t>(functor, layout, offsets);
+  const ChunkPlan plan(iter_.shape(), strided);
+  operands[0] = plan.rows();
+  operands[1] = plan.outer();
+  const Launch plain{find_kernel(functor, node_, plan, strided), plan.grid(),
+                     std::span(operands).first(2 + skipped + node_.count)};
+  fusion::launch_pointwise(plain, node_, iter_.shape(), strided, tensors);
 }
 
 }  // namespace ingot

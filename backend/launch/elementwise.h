@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backend/device/random_source.h"
+#include "backend/fusion/node.h"
 #include "backend/launch/scalar_bytes.h"
 #include "backend/op.h"
 
@@ -17,23 +18,20 @@ enum class HostOperands : uint8_t { Rounded, Precise };
 struct Functor {
   constexpr Functor(const char* op, const char* file, const char* name, DTypes dtypes,
                     HostOperands host_operands = HostOperands::Rounded)
-      : op(op), name(name), dtypes(dtypes), host_operands(host_operands), kernel(file, "elementwise") {}
+      : op(op), file(file), name(name), dtypes(dtypes), host_operands(host_operands), kernel(file, "elementwise") {}
 
   std::string_view op;  // begins error messages
-  const char* name;     // of the struct in the file
+  const char* file;
+  const char* name;  // of the struct in the file
   DTypes dtypes;
   HostOperands host_operands;
   KernelTemplate kernel;
 };
 
-// The kinds of random value in kernels/common/philox.h.
-enum class Draw : uint8_t { Bits32, Bits64, NormalFloat, NormalDouble };
+using fusion::Draw;
 
 class Elementwise {
  public:
-  static constexpr int kMaxOutputs = 2;
-  static constexpr int kMaxInputs = 7;
-
   // Inputs are converted to `dtype`: by default the iterator's common dtype, or its output's if it has no input.
   explicit Elementwise(const TensorIteratorBase& iter);
   Elementwise(const TensorIteratorBase& iter, ScalarType dtype);
@@ -61,28 +59,18 @@ class Elementwise {
   void run(const Functor& functor);
 
  private:
-  enum class Source : uint8_t { Tensor, Immediate, Position, Random, Sequence, Errors };
-  struct Argument {
-    Source source;
-    ScalarType stored;
-    ScalarType op_dtype;
-    uint8_t variant;  // a tensor's AccessPattern, or a Draw
-  };
-  struct Plan;
+  using Source = fusion::Source;
+  static constexpr int kMaxOutputs = fusion::Node::kMaxOutputs;
+  static constexpr int kMaxArguments = kMaxOutputs + fusion::Node::kMaxInputs;
 
-  Elementwise& add(Source source, ScalarType dtype = ScalarType::Undefined, uint8_t variant = 0);
+  Elementwise& add(Source source, ScalarType dtype = ScalarType::Undefined, Draw draw = {});
   void take_host_operands(HostOperands rule);
-  Plan plan();
-  Kernel& find_kernel(const Functor& functor, const Plan& plan) const;
-  std::string template_arguments(const Functor& functor, const Plan& plan) const;
-  template <class Index>
-  void launch_rows(const Functor& functor, const Plan& plan, Operand outer) const;
+  Operand operand(int index, const Functor& functor) const;
 
   const TensorIteratorBase& iter_;
   ScalarType dtype_;
-  int count_ = 0;
-  std::array<Argument, kMaxOutputs + kMaxInputs> arguments_;  // the outputs, then the inputs
-  std::array<ScalarBytes, kMaxOutputs + kMaxInputs> values_;
+  fusion::Node node_;
+  std::array<ScalarBytes, kMaxArguments> values_;
   RandomSource random_;
 };
 

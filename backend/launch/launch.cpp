@@ -39,7 +39,16 @@ Operand reads(const TensorBase& tensor) {
 
 Operand writes(const TensorBase& tensor) {
   check_device(tensor);
-  return writable_span(tensor);
+  Operand operand = writable_span(tensor);
+  operand.access_ = Access::ReadWrite;
+  return operand;
+}
+
+uint64_t Operand::device_bytes() const {
+  if (kind_ != Kind::Indirect) return kind_ == Kind::Buffer ? span_.size : 0;
+  uint64_t total = 0;
+  for (const Span& span : std::span(static_cast<const Span*>(data_), span_.size)) total += span.size;
+  return total;
 }
 
 void Operand::bind(Encoder& encoder, uint32_t index) const {
@@ -65,9 +74,10 @@ void Dense::write_back() const {
   if (target_.defined()) target_.copy_(dense_);
 }
 
-void dispatch(Kernel& kernel, const Grid& grid, std::span<const Operand> operands) {
+void dispatch(Stream& stream, const Launch& launch) {
+  const auto& [kernel, grid, operands] = launch;
   if (grid.size.volume() == 0) return;
-  Encoder encoder = current_stream().encoder();
+  Encoder encoder = stream.encoder();
   encoder.set_kernel(kernel);
   for (uint32_t index = 0; index < operands.size(); ++index) operands[index].bind(encoder, index);
   if (grid.arithmetic.flops > 0) encoder.set_arithmetic(grid.arithmetic);

@@ -57,10 +57,23 @@ class Operand {
 
   void bind(Encoder& encoder, uint32_t index) const;
 
+  // Of a buffer.
+  Span span() const { return span_; }
+  Access access() const { return access_; }
+  // All the device's memory that it stands for.
+  uint64_t device_bytes() const;
+  // The host's memory that it points to, and a way to point it to a copy of that.
+  std::span<const std::byte> host_bytes() const {
+    const size_t unit = kind_ == Kind::Buffer ? 0 : (kind_ == Kind::Indirect ? sizeof(Span) : 1);
+    return {static_cast<const std::byte*>(data_), span_.size * unit};
+  }
+  void relocate(const void* copy) { data_ = copy; }
+
  private:
   enum class Kind : uint8_t { Buffer, Bytes, ErrorSink, Indirect };
   Operand(Kind kind, const void* data, size_t size) : kind_(kind), span_{0, size}, data_(data) {}
 
+  friend Operand writes(const TensorBase& tensor);
   friend Operand bytes(const void* data, size_t size);
   friend Operand error_sink(std::string_view op);
   friend Operand reaches(std::span<const Span> spans, Access access);
@@ -127,7 +140,13 @@ inline Dense updates_dense(const Tensor& tensor) {
   return {tensor, Access::ReadWrite};
 }
 
-void dispatch(Kernel& kernel, const Grid& grid, std::span<const Operand> operands);
+struct Launch {
+  Kernel& kernel;
+  Grid grid;
+  std::span<const Operand> operands;
+};
+
+void dispatch(Stream& stream, const Launch& launch);
 
 template <class... Operands>
 void launch(Kernel& kernel, const Grid& grid, const Operands&... operands) {
@@ -141,7 +160,7 @@ void launch(Kernel& kernel, const Grid& grid, const Operands&... operands) {
   const auto finish = []<class T>(const T& operand) {
     if constexpr (std::is_same_v<T, Dense>) operand.write_back();
   };
-  dispatch(kernel, grid, std::array<Operand, sizeof...(Operands)>{to_operand(operands)...});
+  dispatch(current_stream(), {kernel, grid, std::array<Operand, sizeof...(Operands)>{to_operand(operands)...}});
   (finish(operands), ...);
 }
 

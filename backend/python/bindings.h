@@ -10,6 +10,7 @@ c10::DeviceIndex checked_python_index(int64_t index);
 void bind_device(pybind11::module_& module);
 void bind_device_names(pybind11::module_& module);
 void bind_diagnosis(pybind11::module_& module);
+void bind_fusion(pybind11::module_& module);
 void bind_generated_kernels(pybind11::module_& module);
 void bind_graphs(pybind11::module_& module);
 void bind_interrupts(pybind11::module_& module);

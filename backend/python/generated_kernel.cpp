@@ -78,8 +78,9 @@ class GeneratedKernel {
     if (!error_context_.empty()) operands.push_back(error_sink(error_context_));
     if (in_struct_) operands.append({reaches(read_spans, Access::Read), reaches(written_spans, Access::ReadWrite)});
     const py::gil_scoped_release unlocked;
-    dispatch(form(largest_index, packed), flat_grid(groups).with_flops(kFlopsPerElement * elements),
-             {operands.data(), operands.size()});
+    dispatch(current_stream(), {form(largest_index, packed),
+                                flat_grid(groups).with_flops(kFlopsPerElement * elements),
+                                {operands.data(), operands.size()}});
   }
 
  private:

@@ -15,6 +15,7 @@ PYBIND11_MODULE(_C, module) {
   ingot::bind_device(module);
   ingot::bind_device_names(module);
   ingot::bind_diagnosis(module);
+  ingot::bind_fusion(module);
   ingot::bind_generated_kernels(module);
   ingot::bind_graphs(module);
   ingot::bind_interrupts(module);

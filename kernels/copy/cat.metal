@@ -35,5 +35,6 @@ inline void copy_chunk(constant CatPart& part, uint chunk, uint tid) {
 kernel void cat(constant CatPart* parts, constant uint& count, uint3 group [[threadgroup_position_in_grid]],
                 uint tid [[thread_index_in_threadgroup]]) {
   const uint chunk = flat_group<uint>(group);
-  copy_chunk(parts[find_owner(parts, count, chunk)], chunk, tid);
+  const auto first_chunk = [](constant CatPart& part) { return part.first_chunk; };
+  copy_chunk(parts[find_owner(parts, count, chunk, first_chunk)], chunk, tid);
 }

@@ -48,14 +48,6 @@ struct FromTensor {
   }
 };
 
-template <typename Op, typename T, int N, typename... Values>
-Pack<opmath_t<T>, N> map_values(Values... values) {
-  Pack<opmath_t<T>, N> results;
-#pragma unroll
-  for (int k = 0; k < N; ++k) results.v[k] = cast<opmath_t<T>>(Op()(engine::element(values, k)...));
-  return results;
-}
-
 // The results go to list 0. `shared` is a 0-dim tensor, if an argument is FromTensor.
 template <typename Op, typename T, typename... Arguments>
 kernel void foreach_map(device const TensorEntry* table, constant TensorTableSize& size, device const T* shared,
@@ -67,7 +59,8 @@ kernel void foreach_map(device const TensorEntry* table, constant TensorTableSiz
   if constexpr ((false || ... || kSame<Arguments, FromTensor>)) common = cast<Value>(*shared);
   for_each_place<T>(chunk, tid, [&](auto place) {
     constexpr int kCount = decltype(place)::kCount;
-    place.template write<T>(0, map_values<Op, T, kCount>(Arguments::template read<T>(place, own, common)...));
+    place.template write<T>(
+        0, engine::apply<Op, kCount, engine::Result<T, T>>(Arguments::template read<T>(place, own, common)...));
   });
 }
 
@@ -111,10 +104,11 @@ kernel void foreach_merge(device const TensorEntry* table, constant TensorTableS
   const Op op = make_reducer<Op>(argument);
   const Team<uint> team = join_team<uint>(kTeamGroupSize, group, tid);
   device const TensorEntry* entry = table + min(team.index, size.entries - 1);
-  const uint chunks = ceil_div<ulong>(entry->count, kTensorChunk);
+  const uint chunks = ceil_div<ulong>(entry->header.count, kTensorChunk);
 
   Total total = op.identity();
-  for (uint i = tid; i < chunks; i += kTeamGroupSize) total = op.combine(total, partials[entry->first_chunk + i]);
+  for (uint i = tid; i < chunks; i += kTeamGroupSize)
+    total = op.combine(total, partials[entry->header.first_chunk + i]);
   total = team_reduce(team, total, scratch, Combiner<Op>{op});
   if (tid == 0 && team.index < size.entries) *reinterpret_cast<device Out*>(entry->companion) = op.result(total);
 }

@@ -13,6 +13,17 @@
 #include "kernels/functors/activation.h"
 #include "kernels/gemm/fragment.h"
 
+// For a kernel that has nothing to add, and takes an epilogue so that later ops can be fused into it.
+struct NoAddend {
+  using Storage = uchar;
+  struct Params {};
+
+  NoAddend(device const Storage*, constant Params&) {}
+
+  template <typename Sum, int N>
+  void apply(thread Pack<Sum, N>&, Params) const {}
+};
+
 // activation(sum + addend). `Addend` is itself an epilogue, such as ScaledAddend or Bias; `Activation` is a functor.
 template <typename Addend, typename Activation = Identity>
 struct Epilogue {

@@ -2,6 +2,7 @@
 // ("columns"). With `Gradient` they serve the backward pass, and read `grad_output` as well.
 
 #include "kernels/common/flat_grid.h"
+#include "kernels/gemm/epilogue.h"
 #include "kernels/norm/channel_norm.h"
 
 constexpr int kInFlight = 4;  // packs that a thread loads before it uses the first
@@ -59,10 +60,10 @@ struct Loaded {
   T x(int k) const { return cast<T>(input.v[k]); }
   T dy(int k) const { return Gradient ? cast<T>(grad_output.v[k]) : T(0); }
 
-  X result(int k, Coefficients<T> c) const {
+  T result(int k, Coefficients<T> c) const {
     const T distance = x(k) - c.center;
     const T line = (Gradient ? distance * fabs(c.slope) : distance) * c.slope + c.offset;
-    return cast<X>(Gradient ? dy(k) * c.gain + line : line);
+    return Gradient ? dy(k) * c.gain + line : line;
   }
 };
 
@@ -141,11 +142,18 @@ kernel void sum_planes(device const X* input, device const X* grad_output, devic
   if (team.member == 0 && !inactive) partials[channel * params.splits + split] = total;
 }
 
+template <typename Epilogue, typename X, int Width>
+void store_through(constant typename Epilogue::Params& params, device X* target, Pack<opmath_t<X>, Width> values) {
+  Epilogue(nullptr, params).apply(values, NoAddend::Params());
+  store_pack<Width>(target, cast_pack<X>(values));
+}
+
 // A plane is at least a pack long. The grid runs backwards, as the end of the tensor is what the cache still holds.
-template <typename X, int Width, bool Gradient, bool Ragged, typename Index>
+template <typename X, int Width, bool Gradient, bool Ragged, typename Index, typename Epilogue>
 kernel void apply_planes(device const X* input, device const X* grad_output,
                          device const Coefficients<opmath_t<X>>* coefficients, device X* output,
-                         constant PlaneParams<Index>& params, uint2 position [[thread_position_in_grid]]) {
+                         constant PlaneParams<Index>& params, constant typename Epilogue::Params& epilogue_params,
+                         uint2 position [[thread_position_in_grid]]) {
   using C = Coefficients<opmath_t<X>>;
   // This many threads stay in order, so that their accesses start on whole cache lines.
   constexpr Index kRun = kTeamGroupSize;
@@ -162,14 +170,14 @@ kernel void apply_planes(device const X* input, device const X* grad_output,
   const C own = coefficients[channel];
   const C next = coefficients[!Ragged ? channel : channel + 1 < params.channels.divisor ? channel + 1 : 0];
   const Index left = params.plane.divisor - plane.remainder;
-  Pack<X, Width> results;
+  Pack<opmath_t<X>, Width> results;
 #pragma unroll
   for (int k = 0; k < Width; ++k) {
     const bool inside = !Ragged || k < left;
     results.v[k] = loaded.result(k, {inside ? own.center : next.center, inside ? own.slope : next.slope,
                                      inside ? own.offset : next.offset, inside ? own.gain : next.gain});
   }
-  store_pack<Width>(output + offset, results);
+  store_through<Epilogue>(epilogue_params, output + offset, results);
 }
 
 // A thread's pack of columns, and its rows.
@@ -301,20 +309,20 @@ kernel void sum_columns(device const X* input, device const X* grad_output, devi
   }
 }
 
-template <typename X, int Width, bool Gradient, typename Index>
+template <typename X, int Width, bool Gradient, typename Index, typename Epilogue>
 kernel void apply_columns(device const X* input, device const X* grad_output,
                           device const Coefficients<opmath_t<X>>* coefficients, device X* output,
-                          constant ColumnParams<Index>& params, uint3 group [[threadgroup_position_in_grid]],
-                          uint tid [[thread_index_in_threadgroup]]) {
+                          constant ColumnParams<Index>& params, constant typename Epilogue::Params& epilogue_params,
+                          uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
   const Columns<X, Width, Gradient, Index> columns(params, group, tid);
   if (columns.rows == 0) return;
   Coefficients<opmath_t<X>> own[Width];
 #pragma unroll
   for (int k = 0; k < Width; ++k) own[k] = coefficients[columns.first + k];
   columns.each_pack(input, grad_output, [&](Loaded<X, Width, Gradient> pack, Index offset) {
-    Pack<X, Width> results;
+    Pack<opmath_t<X>, Width> results;
 #pragma unroll
     for (int k = 0; k < Width; ++k) results.v[k] = pack.result(k, own[k]);
-    store_pack<Width>(output + offset, results);
+    store_through<Epilogue>(epilogue_params, output + offset, results);
   });
 }

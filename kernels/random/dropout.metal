@@ -1,4 +1,5 @@
-#include "kernels/random/random.metal"
+#include "kernels/common/elementwise.h"
+#include "kernels/functors/random.h"
 
 struct Dropout {
   template <typename T>

@@ -2,6 +2,7 @@
 //
 //   kInputs              how many tensors it reads, each with strides of its own
 //   kAccumulators        whether its values are accumulators, and not elements
+//   first_index()        the address of the first input, in elements, which says where its packs begin
 //   fetch<N>(offsets)    loads N neighbouring elements of each input, and nothing more, so that loads can overlap
 //   value(fetched, k)    computes the k-th value from those
 #pragma once
@@ -18,6 +19,7 @@ struct Load {
   device const T* first;
   device const T* unused;
 
+  ulong first_index() const { return ulong(first) / sizeof(T); }
   template <int N, typename Index>
   Pack<T, N> fetch(Located<Index, 1> offsets) const {
     return load_pack<N>(first + offsets.at[0]);
@@ -44,6 +46,7 @@ struct LoadFused {
   device const T* first;
   device const T* second;
 
+  ulong first_index() const { return ulong(first) / sizeof(T); }
   template <int N, typename Index>
   Fetched<N> fetch(Located<Index, 2> offsets) const {
     return {load_pack<N>(first + offsets.at[0]), load_pack<N>(second + offsets.at[1])};

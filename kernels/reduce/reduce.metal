@@ -1,125 +1,22 @@
-// The reduction kernels. Each is a template on a reducer (reducers.h), a loader (loaders.h) and an epilogue
-// (epilogues.h). backend/engines/reduce/pass.cpp picks the one that reads along the densest axis in memory.
-//
-// `kept` locates an output in each input and then in the two results; `reduced` locates one of its elements in each
-// input. With few outputs, several threadgroups share each one, and a second launch merges their accumulators. The
-// order of every operation is fixed, so results repeat bit for bit.
-
-#include "kernels/common/team.h"
+// The reduction kernels (passes.h). backend/engines/reduce/pass.cpp picks the one that reads along the densest axis in
+// memory.
 #include "kernels/functors/binary.h"
-#include "kernels/reduce/epilogues.h"
-#include "kernels/reduce/loaders.h"
-#include "kernels/reduce/norms.h"
+#include "kernels/reduce/passes.h"
 
-template <typename Op, typename Loader>
-using reducer_t = select_t<Loader::kAccumulators, Merge<Op>, Op>;
-
-// The inputs' offsets at the start of an output, plus those of one of its elements.
-template <typename Index, int Inputs>
-Located<Index, Inputs> element_offsets(Located<Index, Inputs + 2> output, Located<Index, Inputs> element) {
-#pragma unroll
-  for (int t = 0; t < Inputs; ++t) element.at[t] += output.at[t];
-  return element;
-}
-
-// Adds the value in `lane` of each of a batch of fetches.
-template <typename Op, typename A, typename Loader, typename Fetched, int N, typename Index>
-A fold_lane(Op op, A total, Loader loader, Batch<Fetched, N> batch, int lane, Index first, Index step) {
-  Batch<typename Op::Input, N> values;
-#pragma unroll
-  for (int k = 0; k < N; ++k) values.v[k] = loader.value(batch.v[k], lane);
-  return fold<N>(op, total, values, first, step);
-}
-
-// A team reads along the reduced axes. For Width > 1 the first of them is dense, and either each of its runs is a whole
-// number of aligned packs, or there is one run, which starts at the same place in a pack in every input.
 template <typename Op, typename Loader, typename Epilogue, int Width, typename Index, int KeptRank, int ReducedRank>
 kernel void reduce_inner(device const typename Loader::Stored* a, device const typename Loader::Stored* b,
                          device typename Epilogue::First* first, device typename Epilogue::Second* second,
                          constant ReduceParams& params, constant Offsets<Index, KeptRank, Loader::kInputs + 2>& kept,
                          constant Offsets<Index, ReducedRank, Loader::kInputs>& reduced,
                          uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
-  using Reducer = reducer_t<Op, Loader>;
-  constexpr int kInputs = Loader::kInputs;
-  threadgroup TeamScratch<typename Op::Accumulator> scratch;
-  const auto op = make_reducer<Reducer>(params.argument);
-  const Loader loader{a, b};
-  const Team<Index> team = join_team<Index>(params.team_size, group, tid);
-  const bool active = team.index < Index(params.outputs);
-  const Index length = active ? Index(params.length) : 0;
-  const Index start = group.z * team.size + team.member;
-  const Index step = params.splits * team.size;
-  const auto output = locate(kept, active ? team.index : 0);
-  const auto offsets = [&](Index position) {
-    Located<Index, kInputs> element;
-#pragma unroll
-    for (int t = 0; t < kInputs; ++t) element.at[t] = position;
-    return element_offsets(output, Width > 1 && ReducedRank == 1 ? element : locate(reduced, position));
-  };
-
-  auto total = op.identity();
-  if constexpr (Width == 1) {
-    read_batches<4>(
-        start, length, step, [&](Index i) { return loader.template fetch<1>(offsets(i)); },
-        [&](auto batch, Index i) { total = fold_lane(op, total, loader, batch, 0, i, step); });
-  } else {
-    const Index head = min(Index((0 - reinterpret_cast<ulong>(a + output.at[0]) / sizeof(*a)) % Width), length);
-    const Index packs = (length - head) / Width;
-    read_ahead<(Width > 4 ? 2 : 4)>(
-        start, packs, step, [&](Index i) { return loader.template fetch<Width>(offsets(head + i * Width)); },
-        [&](auto fetched, Index i) {
-          Batch<typename Reducer::Input, Width> values;
-#pragma unroll
-          for (int k = 0; k < Width; ++k) values.v[k] = loader.value(fetched, k);
-          total = fold<Width>(op, total, values, Index(head + i * Width));
-        });
-    // The elements on either side of the aligned packs.
-#pragma nounroll
-    for (Index i = start; ReducedRank == 1 && i < length - packs * Width; i += step) {
-      const Index position = i < head ? i : i + packs * Width;
-      total = fold_one(op, total, loader.value(loader.template fetch<1>(offsets(position)), 0), position);
-    }
-  }
-
-  total = team_reduce(team, total, scratch, Combiner<Reducer>{op});
-  if (!active || team.member != 0) return;
-  Epilogue{first, second}.store(op, total, output.at[kInputs], output.at[kInputs + 1], group.z);
+  run_reduce_inner<Op, Width>(Loader{a, b}, Epilogue{first, second}, params, kept, reduced, group, tid);
 }
 
-// Adjacent threads read adjacent outputs, Width of them each.
 template <typename Op, typename Loader, typename Epilogue, int Width, typename Index, int KeptRank, int ReducedRank>
 kernel void reduce_outer(device const typename Loader::Stored* a, device const typename Loader::Stored* b,
                          device typename Epilogue::First* first, device typename Epilogue::Second* second,
                          constant ReduceParams& params, constant Offsets<Index, KeptRank, Loader::kInputs + 2>& kept,
                          constant Offsets<Index, ReducedRank, Loader::kInputs>& reduced,
                          uint3 group [[threadgroup_position_in_grid]], uint tid [[thread_index_in_threadgroup]]) {
-  using Reducer = reducer_t<Op, Loader>;
-  constexpr int kInputs = Loader::kInputs;
-  threadgroup ColumnScratch<typename Op::Accumulator, Width> scratch;
-  const auto op = make_reducer<Reducer>(params.argument);
-  const Loader loader{a, b};
-  const Team<Index> team = join_column_team<Index>(params.team_size, group, tid);
-  const Index number = team.index * Width;
-  const bool active = number < Index(params.outputs);
-  const auto output = locate(kept, active ? number : 0);
-  const Index step = params.splits * team.size;
-
-  typename Op::Accumulator totals[Width];
-#pragma unroll
-  for (int k = 0; k < Width; ++k) totals[k] = op.identity();
-  read_batches<4>(
-      Index(group.z * team.size + team.member), active ? Index(params.length) : 0, step,
-      [&](Index i) { return loader.template fetch<Width>(element_offsets(output, locate(reduced, i))); },
-      [&](auto batch, Index i) {
-#pragma unroll
-        for (int k = 0; k < Width; ++k) totals[k] = fold_lane(op, totals[k], loader, batch, k, i, step);
-      });
-
-  column_reduce(team, totals, scratch, Combiner<Reducer>{op});
-  if (!active || team.member != 0) return;
-#pragma unroll
-  for (int k = 0; k < Width; ++k) {
-    const auto place = locate(kept, Index(number + k));
-    Epilogue{first, second}.store(op, totals[k], place.at[kInputs], place.at[kInputs + 1], group.z);
-  }
+  run_reduce_outer<Op, Width>(Loader{a, b}, Epilogue{first, second}, params, kept, reduced, group, tid);
 }

@@ -18,7 +18,7 @@ void require_on(const detail::DeviceResources& device, Stream& stream) {
 Allocation* hand_out(Allocator& allocator, detail::Block* block, detail::StreamState* stream) {
   block->allocator = &allocator;
   static const bool poisons = detail::debug_options().poison;
-  if (!poisons) [[likely]]
+  if (!poisons || detail::is_poison_paused) [[likely]]
     return block;
   detail::UniqueBlock owner(block);
   if (stream != nullptr) {

@@ -1,5 +1,6 @@
 #include "runtime/graph.h"
 
+#include "runtime/api/device_state.h"
 #include "runtime/device.h"
 #include "runtime/graph/graph_executable.h"
 #include "runtime/graph/stream_capture.h"
@@ -78,6 +79,9 @@ void Graph::end_capture() {
   const auto lock = state_->lock();
   if (!state_->capture) fail(ErrorKind::InvalidArgument, "end_capture: the graph is not capturing");
   try {
+    state_->device->state().for_each_stream([](detail::StreamState& stream) {
+      if (stream.is_capturing()) stream.lock().unlock();
+    });
     detail::CapturedWork work = state_->close_capture();
     state_->services->context.require_alive();
     state_->executable = std::make_shared<const detail::GraphExecutable>(*state_->services, std::move(work));

@@ -4,6 +4,7 @@
 #include "runtime/api/kernel_code.h"
 #include "runtime/device.h"
 #include "runtime/encoder.h"
+#include "runtime/os/installation.h"
 #include "runtime/shader/kernel_state.h"
 
 namespace ingot {
@@ -26,6 +27,14 @@ bool Kernel::prepare(Device& device) {
 
 const format::Kernel& compiled_code(Kernel& kernel, Device& device) {
   return kernel.state().plain(device.state()).code;
+}
+
+std::string source_file(Kernel& kernel) {
+  return kernel.state().input().file.lexically_relative(detail::kernels_directory().parent_path()).generic_string();
+}
+
+bool is_compiled(Kernel& kernel, Device& device) {
+  return kernel.state().is_compiled(device.state());
 }
 
 std::optional<KernelStatistics> kernel_statistics(Kernel& kernel, Device& device, Size3 group) {

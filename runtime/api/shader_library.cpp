@@ -52,6 +52,12 @@ ShaderLibrary ShaderLibrary::builtin(std::string_view file, CompileOptions optio
   return ShaderLibrary(std::make_unique<State>(detail::LibrarySource::builtin(file, std::move(options))));
 }
 
+ShaderLibrary ShaderLibrary::generated(std::string source) {
+  const auto made = std::make_shared<detail::LibrarySource>(detail::CompilerInput{.bytes = std::move(source)},
+                                                            /*builtin=*/true);
+  return ShaderLibrary(std::make_unique<State>(made));
+}
+
 ShaderLibrary::~ShaderLibrary() = default;
 ShaderLibrary::ShaderLibrary(ShaderLibrary&&) noexcept = default;
 ShaderLibrary& ShaderLibrary::operator=(ShaderLibrary&&) noexcept = default;

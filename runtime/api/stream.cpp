@@ -80,6 +80,7 @@ void on_completion_of_next_commit(Stream& stream, std::function<void()> callback
 }
 
 StreamCounters Stream::counters() const {
+  if (state_->is_deferring()) state_->lock().unlock();
   return {state_->command_count(), state_->barrier_count(), state_->submitted()};
 }
 

@@ -210,6 +210,8 @@ struct DeviceProfile {
   double flops(bool on_tensor_cores = false) const {
     return static_cast<double>(cores) * (on_tensor_cores ? tensor_core_flops_per_core : flops_per_core);
   }
+  // To move bytes to or from its memory. No driver reports that rate, but GPUs have about 16 FLOPs for each byte.
+  double seconds_to_move(uint64_t bytes) const { return 16 * static_cast<double>(bytes) / flops(); }
 };
 
 // A list for a profile, which is never freed.

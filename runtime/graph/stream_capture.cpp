@@ -25,19 +25,23 @@ bool StreamCapture::add_stream(int id) {
   return !closed_;
 }
 
-void StreamCapture::add(Command command, int stream) {
+void StreamCapture::declare(std::span<const Use> uses) {
   const std::lock_guard lock(mutex_);
   const auto was_written_outside = [&](const Use& use) {
     return !use.is_unknown() && written_outside_.overlaps(use.span);
   };
-  if (std::ranges::any_of(command.uses, was_written_outside)) {
+  if (std::ranges::any_of(uses, was_written_outside)) {
     refuse_crossing("this work is being captured, but uses memory that a stream outside the capture wrote during it");
   }
-  for (const Use& use : command.uses) {
+  for (const Use& use : uses) {
     if (use.is_unknown()) continue;
     memory_->hold(use.span);
     (use.writes() ? written_ : read_).add(use.span);
   }
+}
+
+void StreamCapture::add(Command command, int stream) {
+  const std::lock_guard lock(mutex_);
   // Another stream's command may have come between the pieces.
   command.continued &= std::exchange(last_stream_, stream) == stream;
   work_.commands.push_back(command);

@@ -33,13 +33,15 @@ class StreamCapture {
 
   // False if the capture is ending.
   bool add_stream(int id);
+  // The memory of a command comes first, while it is allocated.
+  void declare(std::span<const Use> uses);
   void add(Command command, int stream);
   // Memory that the graph keeps, for the bytes of an argument or an upload.
   MappedBytes allocate_bytes(uint64_t size);
 
   // A command outside the capture runs now and once, and those inside run later and many times. So neither side may
   // touch what the other has written since the capture began, and the outside may not change what the inside has read.
-  // This and `add` fail for a command that would.
+  // This and `declare` fail for a command that would.
   void check_outside(std::span<const Use> uses);
   void on_free(Span span);
 

@@ -1,8 +1,42 @@
 #include "runtime/memory/block_pool.h"
 
+#include <algorithm>
+#include <mutex>
 #include <utility>
 
 namespace ingot::detail {
+namespace {
+
+// A Block is never destroyed, for the sake of Allocation::frees. Those of a pool that has gone serve the next one.
+struct Orphans {
+  std::mutex mutex;
+  std::vector<std::unique_ptr<Block>> blocks;
+};
+
+Orphans& orphans() {
+  static auto& only = *new Orphans;
+  return only;
+}
+
+std::unique_ptr<Block> adopt_or_make_block() {
+  const std::lock_guard lock(orphans().mutex);
+  std::vector<std::unique_ptr<Block>>& blocks = orphans().blocks;
+  if (blocks.empty()) {
+    std::set<FreeBlock> source = {FreeBlock{}};
+    blocks.emplace_back(std::make_unique<Block>())->node = source.extract(source.begin());
+  }
+  std::unique_ptr<Block> block = std::move(blocks.back());
+  blocks.pop_back();
+  block->after = nullptr;
+  return block;
+}
+
+}  // namespace
+
+BlockPool::~BlockPool() {
+  const std::lock_guard lock(orphans().mutex);
+  std::ranges::move(blocks_, std::back_inserter(orphans().blocks));
+}
 
 Block* BlockPool::take(uint64_t size, uint64_t min_remainder) {
   const auto found = free_.lower_bound({size, 0, nullptr});
@@ -67,11 +101,7 @@ void BlockPool::forget(Segment& unused) {
 }
 
 Block* BlockPool::new_block(Segment& segment, uint64_t address, uint64_t size) {
-  if (spare_ == nullptr) {
-    std::set<FreeBlock> source = {FreeBlock{}};
-    spare_ = blocks_.emplace_back(std::make_unique<Block>()).get();
-    spare_->node = source.extract(source.begin());
-  }
+  if (spare_ == nullptr) spare_ = blocks_.emplace_back(adopt_or_make_block()).get();
   Block* block = std::exchange(spare_, spare_->after);
   block->span.address = address;
   block->size = size;

@@ -56,6 +56,11 @@ struct Block : Allocation {
 
 class BlockPool {
  public:
+  BlockPool() = default;
+  ~BlockPool();
+  BlockPool(const BlockPool&) = delete;
+  BlockPool& operator=(const BlockPool&) = delete;
+
   // Null if no free block is large enough. A remainder under `min_remainder` stays part of the block.
   Block* take(uint64_t size, uint64_t min_remainder);
   // Takes the first block of a new segment.

@@ -164,6 +164,7 @@ Block* CachingAllocator::take_from_new_segment(BlockPool& pool, uint64_t size, B
 void CachingAllocator::free(Block* block) {
   if (role_ != Role::Constants) owner_.on_free(block->span);
   const std::lock_guard lock(mutex_);
+  std::atomic_ref(block->frees).store(block->frees + 1, std::memory_order_relaxed);
   stats_.free(*block);
   if (block->holds == 0) return recycle(block);
   block->status = Block::Status::Held;
@@ -177,7 +178,7 @@ void CachingAllocator::recycle(Block* block) {
   for_each_bit(block->other_streams, [&](int id) {
     DeferredFrees& frees = deferred_.at(id);
     const uint64_t batch = frees.stream->end();
-    if (frees.stream->timeline.known_reached(batch)) {
+    if (frees.stream->timeline.known_reached(batch) && frees.stream->has_finished_issued(batch)) {
       block->other_streams &= ~bit(id);
     } else {
       frees.blocks.emplace_back(batch, block);
@@ -204,7 +205,7 @@ void CachingAllocator::collect_deferred() {
     DeferredFrees& frees = deferred_.at(id);
     while (!frees.blocks.empty()) {
       const auto [batch, block] = frees.blocks.front();
-      if (!frees.stream->has_finished(batch)) return;
+      if (!frees.stream->has_finished_issued(batch)) return;
       frees.blocks.pop_front();
       block->other_streams &= ~bit(id);
       if (block->other_streams == 0) reclaim(block);
@@ -267,7 +268,7 @@ size_t CachingAllocator::release_idle_of(const BlockPool* pool) {
     if (!BlockPool::is_unused(segment)) continue;
     ++unused;
     StreamProgress* stream = segment.pool->stream;
-    if (stream == nullptr || stream->has_finished(segment.last_batch)) release(segment);
+    if (stream == nullptr || stream->has_finished_issued(segment.last_batch)) release(segment);
   }
   return unused;
 }

@@ -24,6 +24,13 @@ std::filesystem::path own_directory(const char* setting, const std::filesystem::
   return users.empty() ? users : users / "ingot";
 }
 
+// A switch that is on by default.
+bool is_on(const char* setting) {
+  const std::string_view text = variable(setting).value_or("");
+  if (text.empty() || text == "0" || text == "1") return text != "0";
+  throw std::invalid_argument(setting + (" must be 0 or 1, not '" + std::string(text) + "'"));
+}
+
 std::vector<std::string_view> split_list(std::string_view text) {
   std::vector<std::string_view> items;
   while (!text.empty()) {
@@ -79,10 +86,11 @@ void add_mask(DebugOptions& options, std::string_view item) {
   if (const auto bug = format::find_flag<format::DriverBug>(format::kDriverBugNames, name)) {
     return options.ignored_bugs.push_back(*bug);
   }
-  throw std::invalid_argument("INGOT_DEBUG has the unknown item '" + std::string(item) +
-                              "'; the items are barriers, separate, poison, validate, checked, wide-indices, "
-                              "gpu-matmul, opaque-pointers, no-large-groups, no-statistics, profile=NAME, lanes=N, "
-                              "TYPE-matrices=MxNxK, matrix-layout=HEX, no-FEATURE and no-BUG");
+  throw std::invalid_argument(
+      "INGOT_DEBUG has the unknown item '" + std::string(item) +
+      "'; the items are barriers, separate, poison, validate, checked, wide-indices, "
+      "force-fusion, gpu-matmul, opaque-pointers, no-large-groups, no-statistics, profile=NAME, lanes=N, "
+      "TYPE-matrices=MxNxK, matrix-layout=HEX, no-FEATURE and no-BUG");
 }
 
 uint32_t parse_lanes(std::string_view text) {
@@ -106,6 +114,8 @@ DebugOptions parse_debug_options() {
       options.checked = true;
     } else if (item == "wide-indices") {
       options.wide_indices = true;
+    } else if (item == "force-fusion") {
+      options.force_fusion = true;
     } else if (item == "gpu-matmul") {
       options.gpu_matmul = true;
     } else if (item == "opaque-pointers") {
@@ -127,10 +137,10 @@ DebugOptions parse_debug_options() {
 
 }  // namespace
 
+std::atomic<bool> is_poison_paused = false;
+
 bool ptx_is_allowed() {
-  const std::string_view text = variable("INGOT_PTX").value_or("");
-  if (text.empty() || text == "1" || text == "0") return text != "0";
-  throw std::invalid_argument("INGOT_PTX must be 0 or 1, not '" + std::string(text) + "'");
+  return is_on("INGOT_PTX");
 }
 
 CompileLimits compile_limits() {
@@ -187,9 +197,11 @@ std::filesystem::path config_directory() {
 }
 
 bool adapts_by_timing() {
-  const std::string_view text = variable("INGOT_AUTOTUNE").value_or("");
-  if (text.empty() || text == "0" || text == "1") return text != "0";
-  throw std::invalid_argument("INGOT_AUTOTUNE must be 0 or 1, not '" + std::string(text) + "'");
+  return is_on("INGOT_AUTOTUNE");
+}
+
+bool fuses_eager_ops() {
+  return is_on("INGOT_FUSION");
 }
 
 }  // namespace ingot::detail

@@ -1,6 +1,7 @@
 // The environment variables that the runtime reads.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -20,6 +21,7 @@ struct DebugOptions {
   bool validate = false;         // a validation error ends the process
   bool checked = false;          // users' kernels are compiled with bounds checks
   bool wide_indices = false;     // PyTorch ops index with 64 bits at any size
+  bool force_fusion = false;     // eager ops are fused at first sight, and wait for the compiler
   bool gpu_matmul = false;       // a CPU device runs the matmul kernels of GPUs
   bool opaque_pointers = false;  // the host crashes on a tensor's pointer, even on a CPU device
   bool small_groups = false;     // threadgroups have the limits of a mobile GPU
@@ -31,6 +33,9 @@ struct DebugOptions {
   std::optional<uint32_t> matrix_layout;        // of accumulators, for a device that cannot run attention's probe
   std::vector<format::DriverBug> ignored_bugs;  // their workarounds are off
 };
+
+// For tests of fusion, since the fill of `poison` would come between any two ops.
+INGOT_API extern std::atomic<bool> is_poison_paused;
 
 // INGOT_COMPILE_LIMITS, for each run of the compiler. 0 is no limit.
 struct CompileLimits {
@@ -52,7 +57,8 @@ std::optional<std::vector<size_t>> visible_cuda_devices();
 std::filesystem::path cache_directory();
 std::filesystem::path config_directory();
 
-// INGOT_AUTOTUNE, which is 0 or 1. Throws std::invalid_argument for anything else.
-INGOT_API bool adapts_by_timing();
+// These are 0 or 1, and throw std::invalid_argument for anything else.
+INGOT_API bool adapts_by_timing();  // INGOT_AUTOTUNE
+INGOT_API bool fuses_eager_ops();   // INGOT_FUSION
 
 }  // namespace ingot::detail

@@ -49,6 +49,13 @@ bool any_profile_asks(bool ProfileOptions::* option) {
   return std::ranges::any_of(*running_collectors(), [&](const auto& collector) { return collector->options.*option; });
 }
 
+Author::Author() : thread(platform::thread_id()), time(host_nanoseconds()) {
+  const std::shared_ptr<const Collectors> collectors = running_collectors();
+  for (const std::shared_ptr<Collector>& collector : *collectors) {
+    if (collector->options.origin) origins.emplace_back(collector.get(), collector->options.origin());
+  }
+}
+
 uint32_t Collector::name_index(std::string_view name) {
   if (const auto known = names_.find(name); known != names_.end()) return known->second;
   trace_.names.emplace_back(name);
@@ -56,7 +63,8 @@ uint32_t Collector::name_index(std::string_view name) {
 }
 
 std::optional<size_t> Collector::add(ProfiledStream& stream, const Command& command,
-                                     const std::shared_ptr<const CapturedDispatch>& snapshot, Interval recorded) {
+                                     const std::shared_ptr<const CapturedDispatch>& snapshot, const Author& author,
+                                     Interval recorded) {
   const std::lock_guard lock(mutex_);
   if (closed_) return std::nullopt;
   const auto [entry, is_first] = last_activities_.try_emplace(&stream);
@@ -68,13 +76,14 @@ std::optional<size_t> Collector::add(ProfiledStream& stream, const Command& comm
   }
   if (options.timed) clocks_.try_emplace(stream.device.index, stream.device.timers);
 
+  const auto origin = std::ranges::find(author.origins, this, &decltype(author.origins)::value_type::first);
   const CommandDescription about = describe(command);
   Activity activity{.kind = about.kind,
                     .name = name_index(about.name),
                     .device = stream.device.index,
                     .stream = stream.id,
-                    .thread = platform::thread_id(),
-                    .origin = options.origin ? options.origin() : ActivityOrigin{},
+                    .thread = author.thread,
+                    .origin = origin != author.origins.end() ? origin->second : ActivityOrigin{},
                     .recorded = recorded,
                     .ran = {recorded.end, recorded.end},
                     .bytes = about.bytes,

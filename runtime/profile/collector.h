@@ -30,13 +30,25 @@ class ProfiledStream {
   ~ProfiledStream() = default;
 };
 
+class Collector;
+
+// Who issues a command, and when, as each running profile sees it. It describes the thread that constructs it.
+struct Author {
+  Author();
+
+  int thread;
+  int64_t time;
+  std::vector<std::pair<const Collector*, ActivityOrigin>> origins;
+};
+
 class Collector {
  public:
   explicit Collector(ProfileOptions profile_options) : options(std::move(profile_options)) {}
 
   // Returns the activity's index, or nothing if it is not kept. A `continued` command adds to the stream's last one.
   std::optional<size_t> add(ProfiledStream& stream, const Command& command,
-                            const std::shared_ptr<const CapturedDispatch>& snapshot, Interval recorded);
+                            const std::shared_ptr<const CapturedDispatch>& snapshot, const Author& author,
+                            Interval recorded);
   // Once for each `add` that returned `index`, in order.
   void add_ticks(size_t index, uint64_t start, uint64_t end);
   Trace finish();

@@ -47,6 +47,7 @@ class Variant : public std::enable_shared_from_this<Variant> {
     return programs_.find(key);
   }
   Lease<const Program> program(const vulkan::Specialization& key);
+  bool has_program() const { return permanent_count_.load(std::memory_order_acquire) != 0; }
   uint64_t constants_address() const { return constants_ ? constants_->span.address : 0; }
 
   const std::string name;
@@ -84,6 +85,10 @@ class KernelState {
   Variant& plain(DeviceResources& device) { return *on(device).plain; }
   // See Kernel::prepare.
   bool prepare(DeviceResources& device);
+  bool is_compiled(const DeviceResources& device) const {
+    const OnDevice* state = devices_.at(device.index).load(std::memory_order_acquire);
+    return state != nullptr && state->plain->has_program();
+  }
 
   Lease<Variant> find_variant(const DeviceResources& device, const Bindings& bindings);
   Lease<Variant> variant(DeviceResources& device, const Bindings& bindings);

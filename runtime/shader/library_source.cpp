@@ -47,7 +47,7 @@ const CompilerInput& LibrarySource::input_for(std::string_view kernel) {
 
 format::Kernel LibrarySource::compile(std::string_view kernel, const std::vector<std::string>& arguments) {
   const CompilerInput& chosen = input_for(kernel);
-  if (is_builtin) {
+  if (is_builtin && !input.file.empty()) {
     if (auto cached = cached_kernel(chosen, arguments)) return std::move(*cached);
     warm_common_kernels(arguments);
   }

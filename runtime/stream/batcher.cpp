@@ -96,9 +96,22 @@ void Batcher::submit_and_wait(uint64_t batch) {
   timeline.wait(batch);
 }
 
+void Batcher::begin_deferral() {
+  open();
+  if (deferring_ == Deferring::No) deferring_ = Deferring::WithinBatch;
+}
+
+void Batcher::end_deferral() {
+  if (std::exchange(deferring_, Deferring::No) == Deferring::Overrunning) overruns_.end(end());
+}
+
 void Batcher::submit_with(vulkan::CommandBuffer appended) {
   if (!std::exchange(is_open_, false)) return;
   const uint64_t batch = end();
+  if (deferring_ == Deferring::WithinBatch) {
+    overruns_.begin(batch, /*finished=*/blocking_batch());
+    deferring_ = Deferring::Overrunning;
+  }
   Slot& slot = slots_.at(batch % kMaxPendingBatches);
   const vulkan::CommandBuffer buffer = std::exchange(slot.begun, {});
   builder_.end_batch();
@@ -108,6 +121,7 @@ void Batcher::submit_with(vulkan::CommandBuffer appended) {
       device.context, id,
       {.wait = std::exchange(awaited_, {}), .first = buffer, .second = appended, .signal = {&timeline, batch}});
   submitted_.store(batch, std::memory_order_release);
+  if (deferring_ != Deferring::No) open_batch();
   // The host often waits next, and then this costs nothing.
   try {
     if (batch >= kMaxPendingBatches && timeline.reached(blocking_batch())) begin_slot(batch + 1);

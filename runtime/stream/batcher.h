@@ -54,6 +54,12 @@ class Batcher : public StreamProgress {
 
   DeviceServices& device;
 
+ protected:
+  // From the first of these to the second, some issued work has yet to be recorded, and a batch stays open for it.
+  void begin_deferral();
+  void end_deferral();
+  bool has_commands() const { return builder_.commands() != 0; }
+
  private:
   // What a batch needs until it has finished.
   struct Slot {
@@ -69,6 +75,9 @@ class Batcher : public StreamProgress {
 
   std::array<Slot, kMaxPendingBatches> slots_;
   std::atomic<uint64_t> barrier_count_ = 0;
+
+  enum class Deferring : uint8_t { No, WithinBatch, Overrunning };
+  Deferring deferring_ = Deferring::No;
 
   // The open batch.
   bool is_open_ = false;

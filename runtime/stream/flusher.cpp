@@ -9,24 +9,29 @@
 namespace ingot::detail {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr int kIdleTicks = 100;
 
 struct Progress {
   uint64_t batch = 0;
-  uint64_t commands = 0;
+  uint64_t issued = 0;
+  Clock::time_point last_issue;
 };
 
 // Returns whether the stream has been in use since `last`.
 bool flush_if_left(StreamProgress& stream, Progress& last) {
-  const Progress now{stream.end(), stream.command_count()};
+  const Clock::time_point time = Clock::now();
+  const uint64_t issued = stream.command_count() + stream.deferral_count();
+  const Progress now{stream.end(), issued, issued == last.issued ? last.last_issue : time};
   const Progress before = std::exchange(last, now);
   if (now.batch != before.batch) return true;
   if (now.batch == stream.submitted()) return false;
   // A thread that is still recording submits for itself: taking its lock would put it to sleep.
-  if (now.commands != before.commands) {
+  if (now.issued != before.issued) {
     stream.hurry();
   } else {
-    stream.try_commit();
+    stream.commit_left(time - now.last_issue);
   }
   return true;
 }

@@ -33,6 +33,7 @@ class StreamLock {
 
   // The caller of the rest holds the lock.
 
+  int depth() const { return depth_; }
   // Other threads may not come between what the holder has recorded and what it records next.
   void keep() { is_kept_ = true; }
   // Runs a slow step, such as a compile or a wait, and lets other threads use the stream meanwhile. That is not
@@ -41,6 +42,13 @@ class StreamLock {
     if (depth_ != 1 || is_kept_) return step();
     const Release release(*this);
     return step();
+  }
+
+  // Runs a step that records work of its own. What it keeps, it keeps only until it ends.
+  void as_outer_holder(const auto& step) {
+    const bool was_kept = is_kept_;
+    step();
+    is_kept_ = was_kept;
   }
 
   // Encoders may nest, so each has bindings of its own.

@@ -32,8 +32,9 @@ StreamProfiler::Page& StreamProfiler::page_with_room() {
   return pages_.emplace_back(std::move(page));
 }
 
-void StreamProfiler::add(const Command& command, const std::shared_ptr<const CapturedDispatch>& snapshot) {
-  const int64_t started = host_nanoseconds();
+void StreamProfiler::add(const Command& command, const std::shared_ptr<const CapturedDispatch>& snapshot,
+                         const Author* earlier) {
+  const Author author = earlier != nullptr ? *earlier : Author();
   Page* page = any_profile_asks(&ProfileOptions::timed) && device.timers.exist() ? &page_with_room() : nullptr;
   const auto stamp = [&] {
     if (page == nullptr) return;
@@ -49,10 +50,10 @@ void StreamProfiler::add(const Command& command, const std::shared_ptr<const Cap
   stream_.append(command);
   stamp();
 
-  const Interval recorded{started, host_nanoseconds()};
+  const Interval recorded{author.time, earlier != nullptr ? author.time + 1 : host_nanoseconds()};
   const std::shared_ptr<const Collectors> collectors = running_collectors();
   for (const std::shared_ptr<Collector>& collector : *collectors) {
-    const std::optional<size_t> activity = collector->add(*this, command, snapshot, recorded);
+    const std::optional<size_t> activity = collector->add(*this, command, snapshot, author, recorded);
     if (activity && page != nullptr) page->deliveries.push_back({collector, *activity, page->used - 2});
   }
 }

@@ -16,8 +16,8 @@ class StreamProfiler final : public ProfiledStream {
   StreamProfiler(Batcher& stream, StreamLock& lock)
       : ProfiledStream(stream.device, stream.id), stream_(stream), lock_(lock) {}
 
-  // In place of the Batcher's steps. The caller holds the stream's lock.
-  void add(const Command& command, const std::shared_ptr<const CapturedDispatch>& snapshot);
+  // In place of the Batcher's steps. The caller holds the stream's lock, and is the author unless one is given.
+  void add(const Command& command, const std::shared_ptr<const CapturedDispatch>& snapshot, const Author* earlier);
   void finish_command();
 
   void deliver_times() override;

@@ -16,8 +16,66 @@ StreamState::StreamState(DeviceServices& owner, int stream_id)
 bool StreamState::try_commit() {
   device.context.require_alive();
   const std::unique_lock held(stream_lock, std::try_to_lock);
-  if (held) submit();
-  return held.owns_lock();
+  if (!held) return false;
+  flush_deferred();
+  submit();
+  return true;
+}
+
+void StreamState::commit_left(std::chrono::nanoseconds left_for) {
+  constexpr double kMaxPatienceSeconds = 0.02;
+  device.context.require_alive();
+  const std::unique_lock held(stream_lock, std::try_to_lock);
+  if (!held) return;
+  if (is_deferring() && has_commands()) {
+    if (timeline.reached(blocking_batch(2))) submit();
+    return;
+  }
+  // More may come to fuse it with. An idle device waits for that no longer than the work would take.
+  const double patience = std::min(device.profile.seconds_to_move(deferred_bytes_), kMaxPatienceSeconds);
+  if (is_deferring() && (std::chrono::duration<double>(left_for).count() < patience || !has_finished(submitted())))
+    return;
+  try {
+    flush_deferred();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::OutOfMemory) throw;  // the next user of the stream meets that again
+    return;
+  }
+  submit();
+}
+
+void StreamState::prepare_to_defer(uint64_t bytes) {
+  if (capture_) return;
+  // A flush cannot release the lock or be interrupted, so it should find room for all its batches.
+  const uint64_t batches =
+      std::min(2 + ((deferred_bytes_ + bytes) / device.batch_limits.max_work.bytes), kMaxPendingBatches / 2);
+  if (!timeline.known_reached(blocking_batch(batches))) wait_for_room(batches);
+  if (has_commands()) submit_if_due();
+}
+
+void StreamState::announce(const Command& command) {
+  if (device.captures.any()) declare_to_captures(command);
+  if (!capture_ && device.faults.is_tracking()) device.faults.on_command(*this, command);
+}
+
+void StreamState::defer(DeferredWork& work, uint64_t bytes) {
+  if (!capture_) begin_deferral();
+  deferred_.store(&work, std::memory_order_relaxed);
+  deferred_bytes_ += bytes;
+  deferral_count_.store(deferral_count() + 1, std::memory_order_relaxed);
+}
+
+void StreamState::flush() {
+  const auto finish = [](StreamState* stream) {
+    stream->is_flushing_ = false;
+    stream->author = nullptr;
+  };
+  const std::unique_ptr<StreamState, decltype(finish)> flushing(this, finish);
+  is_flushing_ = true;
+  stream_lock.as_outer_holder([&] { deferred_.load(std::memory_order_relaxed)->flush(); });
+  deferred_.store(nullptr, std::memory_order_relaxed);
+  deferred_bytes_ = 0;
+  end_deferral();
 }
 
 VectorClock StreamState::commit() {
@@ -68,11 +126,15 @@ void StreamState::check_captures(std::span<const Command> commands) {
   }
 }
 
+void StreamState::declare_to_captures(const Command& command) {
+  capture_ ? capture_->declare(command.uses) : check_captures({&command, 1});
+}
+
 void StreamState::record(const Command& command, const std::shared_ptr<const CapturedDispatch>& snapshot) {
   ++record_count_;
   if (device.captures.any()) [[unlikely]] {
+    if (!is_flushing_) declare_to_captures(command);
     if (capture_) return capture_->add(command, id);
-    check_captures({&command, 1});
   }
   const Dispatch* dispatch = command.dispatch();
   if (dispatch != nullptr && dispatch->is_download) [[unlikely]] {
@@ -81,12 +143,12 @@ void StreamState::record(const Command& command, const std::shared_ptr<const Cap
   }
   const bool is_profiled = any_profile_running.load(std::memory_order_relaxed);
   if (is_profiled) [[unlikely]] {
-    profiler_.add(command, snapshot);
+    profiler_.add(command, snapshot, author);
   } else {
     order(command);
     append(command);
   }
-  if (device.faults.is_tracking() || (dispatch != nullptr && !dispatch->error_sources.empty())) {
+  if (!is_flushing_ && (device.faults.is_tracking() || (dispatch != nullptr && !dispatch->error_sources.empty()))) {
     device.faults.on_command(*this, command);
   }
   is_profiled ? profiler_.finish_command() : submit_if_due();
@@ -104,7 +166,7 @@ void StreamState::replay(const std::shared_ptr<const GraphExecutable>& graph) {
     for (const Command& command : graph->list().commands()) {
       if (command.is_barrier()) continue;
       reserve(command.work);
-      profiler_.add(command, nullptr);
+      profiler_.add(command, nullptr, nullptr);
       retain(graph);
       profiler_.finish_command();
     }
@@ -153,6 +215,8 @@ bool StreamState::join(const std::shared_ptr<StreamCapture>& capture) {
 }
 
 void StreamState::leave_capture() {
+  if (DeferredWork* abandoned = deferred_.exchange(nullptr)) abandoned->discard();
+  deferred_bytes_ = 0;
   capture_.reset();
   capture_pool_ = 0;
 }

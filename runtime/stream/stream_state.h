@@ -10,6 +10,7 @@
 #include "runtime/errors/report_buffers.h"
 #include "runtime/stream/batcher.h"
 #include "runtime/stream/completions.h"
+#include "runtime/stream/deferred_work.h"
 #include "runtime/stream/ring.h"
 #include "runtime/stream/stream_lock.h"
 #include "runtime/stream/stream_profiler.h"
@@ -22,9 +23,12 @@ class StreamState final : public Batcher {
 
   [[nodiscard]] std::unique_lock<StreamLock> lock() {
     device.context.require_alive();
-    return std::unique_lock(stream_lock);
+    std::unique_lock held(stream_lock);
+    flush_deferred();
+    return held;
   }
   bool try_commit() override;
+  void commit_left(std::chrono::nanoseconds left_for) override;
   bool is_held_by_caller() override { return stream_lock.is_held_by_caller(); }
 
   // Submits what has been recorded, and returns the point at which it ends.
@@ -40,6 +44,8 @@ class StreamState final : public Batcher {
   void refuse_capture(const char* action) const;
   // Whether a graph or a profile needs to see a transfer, so that the host cannot do it.
   bool is_observed() const;
+  // Whether some work has been issued and not yet recorded. `lock` records it.
+  bool is_deferring() const { return deferred_.load(std::memory_order_relaxed) != nullptr; }
 
   // The caller of the rest holds the lock.
 
@@ -59,6 +65,14 @@ class StreamState final : public Batcher {
   uint64_t record_count() const { return record_count_; }
   void replay(const std::shared_ptr<const GraphExecutable>& graph);
 
+  // See runtime/api/deferral.h.
+  void prepare_to_defer(uint64_t bytes);
+  void announce(const Command& command);
+  void defer(DeferredWork& work, uint64_t bytes);
+  void flush_deferred() {
+    if (is_deferring() && !is_flushing_) flush();
+  }
+
   ReportBuffers& reports() { return capture_ ? capture_->reports : reports_; }
   // The next command prints to this log.
   void watch_log(const std::shared_ptr<KernelLog>& log);
@@ -75,16 +89,23 @@ class StreamState final : public Batcher {
   Ring uploads;
   LogWatch logs;
   Completions completions;
+  const Author* author = nullptr;  // of the deferred work that is being recorded
 
  private:
   void wait_for_room(uint64_t batches, const Ring* ring = nullptr, uint64_t size = 0);
   void check_captures(std::span<const Command> commands);
+  void declare_to_captures(const Command& command);
+  void flush();
 
   ReportBuffers reports_;
   StreamProfiler profiler_;
   std::shared_ptr<StreamCapture> capture_;
   VectorClock waited_for_{};
   uint64_t record_count_ = 0;
+
+  std::atomic<DeferredWork*> deferred_ = nullptr;  // while there is some
+  uint64_t deferred_bytes_ = 0;
+  bool is_flushing_ = false;  // its commands have been announced
 };
 
 }  // namespace ingot::detail

@@ -121,9 +121,10 @@ void correlate_part(const Correlation& part, const Tensor& source, const Tensor&
     params.packs_are_inner = packs_are_inner ? 1 : 0;
     params.inner = make_divider<Index>(packs_are_inner ? packing.packs() : packing.runs.pixels());
     const auto convolve = [&](Kernel& kernel, const auto&... more) {
-      launch(kernel, team_grid(count, 1).with_flops(part.untiled_flops()), writes(part.out), reads(source),
-             reads(weights), reads(bias), params, WindowAxes<Index>(packing.runs, source).operand(), more...,
-             BiasParams{});
+      launch_producer(fusable(part.out, 6 + sizeof...(more)), kernel,
+                      team_grid(count, 1).with_flops(part.untiled_flops()), writes(part.out), reads(source),
+                      reads(weights), reads(bias), params, WindowAxes<Index>(packing.runs, source).operand(), more...,
+                      BiasParams{});
     };
     if (packing.run > 1) {
       const WindowSteps down = part.axes.front();

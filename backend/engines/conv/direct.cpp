@@ -42,11 +42,12 @@ void correlate_part(const Correlation& part, const Tensor& source, const Tensor&
   }
   const Tensor& target = partials.defined() ? partials : part.out;
   const ScalarType dtype = source.scalar_type();
-  launch(instantiate(kConvolve, target.scalar_type(), image_loader(dtype), image_loader(dtype), bias_epilogue(dtype),
-                     part.rank(), simd_width()),
-         make_grid(part, part.pixels(), params.splits), writes(target), reads(source), reads(part.filters),
-         reads(partials.defined() ? Tensor() : bias), params, WindowAxes<uint32_t>(part, source).operand(),
-         BiasParams{});
+  launch_producer(fusable(target, 6),
+                  instantiate(kConvolve, target.scalar_type(), image_loader(dtype), image_loader(dtype),
+                              bias_epilogue(dtype), part.rank(), simd_width()),
+                  make_grid(part, part.pixels(), params.splits), writes(target), reads(source), reads(part.filters),
+                  reads(partials.defined() ? Tensor() : bias), params, WindowAxes<uint32_t>(part, source).operand(),
+                  BiasParams{});
   if (partials.defined()) reduce_splits(part.out, partials, bias);
 }
 

@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "backend/launch/launch.h"
+#include "backend/fusion/fusion.h"
 #include "backend/launch/template_type.h"
 #include "kernels/conv/params.h"
 
@@ -57,6 +57,10 @@ inline int64_t spanned_elements(const Tensor& tensor) {
 // For the kernels' slots. The epilogue's operands are the bias, which may be null, and a BiasParams.
 inline TemplateType bias_epilogue(ScalarType dtype) {
   return TemplateType("Epilogue", TemplateType("Bias", dtype));
+}
+// For a kernel whose first operand is the result, and whose epilogue has that number.
+inline fusion::Producer fusable(const Tensor& out, size_t epilogue_operand) {
+  return {.out = out, .out_operand = 0, .epilogue_operand = epilogue_operand};
 }
 inline TemplateType image_loader(ScalarType dtype) {
   return TemplateType("ImageLoader", dtype);

@@ -187,9 +187,9 @@ void correlate_part(const Correlation& part, const Tensor& source, const Images&
     const int64_t tiles_n = ceil_div(shape.n, config->bn);
     const Size3 tiles{(nchw ? tiles_m : tiles_n) * shape.batch, nchw ? tiles_n : tiles_m, split.count};
     const TileGrid grid(tiles, config->threads, config->on_warpgroups);
-    launch(kernel, with_gemm_flops(grid.grid, dtype, shape, config->tensor_core_products), writes(target),
-           reads(images.tensor), reads(weights), reads(partials.defined() ? Tensor() : bias), params,
-           WindowAxes<uint32_t>(part, source).operand(), BiasParams{}, writes(grid.descriptors));
+    launch_producer(fusable(target, 6), kernel, with_gemm_flops(grid.grid, dtype, shape, config->tensor_core_products),
+                    writes(target), reads(images.tensor), reads(weights), reads(partials.defined() ? Tensor() : bias),
+                    params, WindowAxes<uint32_t>(part, source).operand(), BiasParams{}, writes(grid.descriptors));
     if (partials.defined()) reduce_splits(part.out, partials, bias);
   };
   run(select_tiles(gemm, kernel_for, run));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/fusion/fusion.h"
 #include "runtime/graph.h"
 
 namespace ingot {
@@ -21,6 +22,7 @@ TensorTable::TensorTable(const char* op, c10::ArrayRef<ListOperand> lists)
   TORCH_INTERNAL_ASSERT(lists.size() <= kMaxTensorLists && !entries_.empty());
   for (const ListOperand& list : lists) {
     check_list(list.tensors, list.tensors.empty() ? ScalarType::Undefined : list.tensors.front().scalar_type());
+    lists_.push_back(list.tensors);
   }
   read_.reserve(entries_.size() * lists.size());
   written_.reserve(entries_.size() * lists.size());
@@ -42,9 +44,9 @@ TensorTable::TensorTable(const char* op, c10::ArrayRef<ListOperand> lists)
       }
       address_bits |= entry.addresses[list] = declare(*tensor, access);
     }
-    entry.aligned = address_bits % kWidestAccess == 0 ? 1 : 0;
-    entry.count = first.numel();
-    entry.first_chunk = static_cast<uint32_t>(chunks_);
+    entry.header.aligned = address_bits % kWidestAccess == 0 ? 1 : 0;
+    entry.header.count = first.numel();
+    entry.header.first_chunk = static_cast<uint32_t>(chunks_);
     chunks_ += ceil_div(first.numel(), kTensorChunk);
   }
 }
@@ -67,7 +69,7 @@ uint64_t TensorTable::declare(const Tensor& tensor, Access access) {
 }
 
 void TensorTable::set_value(size_t entry, const ScalarBytes& value) {
-  std::memcpy(&entries_.at(entry).value, value.data(), sizeof TensorEntry::value);
+  std::memcpy(entries_.at(entry).values, value.data(), sizeof(EntryValue));
 }
 
 void TensorTable::set_companions(ListOperand companions, ScalarType dtype) {
@@ -77,6 +79,14 @@ void TensorTable::set_companions(ListOperand companions, ScalarType dtype) {
     TORCH_CHECK(tensor.numel() == 1, op_, ": expected a tensor of one element, but got the shape ", tensor.sizes());
     entries_[i].companion = declare(tensor, companions.access);
   }
+}
+
+void TensorTable::launch_map(Kernel& kernel, const fusion::Node& node) {
+  if (!copies_.empty()) return launch(kernel, Operand());
+  const TensorTableSize table_size = size();
+  const std::array<Operand, 5> operands{
+      table(), table_size, {}, reaches(read_, Access::Read), reaches(written_, Access::ReadWrite)};
+  fusion::launch_lists({kernel, flat_grid(chunks()), operands}, node, lists_);
 }
 
 Operand TensorTable::table() {

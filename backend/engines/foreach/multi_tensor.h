@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "backend/fusion/node.h"
 #include "backend/launch/scalar_bytes.h"
 #include "backend/launch/teams.h"
 #include "kernels/common/multi_tensor.h"
@@ -41,10 +42,12 @@ class TensorTable {
     for (const Dense& copy : copies_) copy.write_back();
   }
 
+  // The same for a map, which may be fused. The `tensor` of each of its terms is the number of a list.
+  void launch_map(Kernel& kernel, const fusion::Node& node);
+
   template <class... Operands>
   void launch_groups(int64_t groups, Kernel& kernel, const Operands&... operands) {
-    const TensorTableSize size{static_cast<uint32_t>(entries()), static_cast<uint32_t>(chunks())};
-    ingot::launch(kernel, flat_grid(groups), table(), size, operands..., reaches(read_, Access::Read),
+    ingot::launch(kernel, flat_grid(groups), table(), size(), operands..., reaches(read_, Access::Read),
                   reaches(written_, Access::ReadWrite));
   }
 
@@ -52,8 +55,10 @@ class TensorTable {
   uint64_t declare(const Tensor& tensor, Access access);
   void check_list(at::TensorList tensors, ScalarType dtype) const;
   Operand table();
+  TensorTableSize size() const { return {static_cast<uint32_t>(entries()), static_cast<uint32_t>(chunks())}; }
 
   const char* op_;
+  c10::SmallVector<at::TensorList, kMaxTensorLists> lists_;
   std::vector<TensorEntry> entries_;
   int64_t chunks_ = 0;
   std::vector<Span> read_;

@@ -10,6 +10,7 @@
 #include "backend/engines/gemm/matmul_plan.h"
 #include "backend/engines/gemm/warpgroup_selection.h"
 #include "backend/engines/gemm/warpgroups.h"
+#include "backend/fusion/fusion.h"
 #include "backend/launch/dtypes.h"
 #include "backend/launch/scalar_bytes.h"
 #include "backend/launch/teams.h"
@@ -133,9 +134,11 @@ void run_plan(const Product& product, const MatmulProblem& problem, const Matmul
   const TileGrid grid({plan.tiles, shape.batch * plan.split.count}, plan.threads, plan.on_warpgroups);
   const auto multiply = [&](const Tensor& c, const MatmulParams& c_params, const Operand& addend,
                             const AddendBytes& addend_params) {
-    launch(*plan.kernel, with_gemm_flops(grid.grid, problem.dtype, shape, plan.tensor_core_products), writes(c),
-           reads(product.a.tensor), reads(product.b.tensor), addend, c_params, product.a.strides(), product.b.strides(),
-           addend_params.operand(), writes(grid.descriptors), static_cast<uint32_t>(shape.batch));
+    fusion::launch_producer({.out = c, .out_operand = 0, .epilogue_operand = 7, .may_widen = true}, *plan.kernel,
+                            with_gemm_flops(grid.grid, problem.dtype, shape, plan.tensor_core_products), writes(c),
+                            reads(product.a.tensor), reads(product.b.tensor), addend, c_params, product.a.strides(),
+                            product.b.strides(), addend_params.operand(), writes(grid.descriptors),
+                            static_cast<uint32_t>(shape.batch));
   };
   if (plan.split.count == 1) return multiply(product.c.tensor, params, reads(product.addend.tensor), epilogue);
 

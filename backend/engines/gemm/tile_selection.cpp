@@ -119,8 +119,8 @@ TileChoice first_choice(const TiledGemm& gemm, KernelOf kernel) {
   using Key = std::tuple<const DeviceProfile*, int64_t, TiledGemm>;
   thread_local std::array<std::optional<std::pair<Key, TileChoice>>, 256> remembered;
   const GemmShape& shape = gemm.shape;
-  auto& slot = remembered.at(
-      c10::get_hash(shape.batch, shape.m, shape.n, shape.k, gemm.variant[0], gemm.variant[2]) % remembered.size());
+  auto& slot = remembered.at(c10::get_hash(shape.batch, shape.m, shape.n, shape.k, gemm.variant[0], gemm.variant[2]) %
+                             remembered.size());
   const Key key{&profile, profile.revision, gemm};
   if (!slot || slot->first != key) slot.emplace(key, profile.adapts ? by_spills(gemm, kernel) : by_cost_model(gemm));
   return slot->second;

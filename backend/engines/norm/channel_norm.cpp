@@ -6,11 +6,14 @@
 #include <numeric>
 
 #include "backend/device/empty.h"
+#include "backend/fusion/fusion.h"
 #include "backend/launch/offsets.h"
 #include "backend/tuning/profile.h"
 
 namespace ingot {
 namespace {
+
+constexpr const char* kNoEpilogue = "Epilogue<NoAddend>";
 
 const KernelTemplate kSumPlanes("norm/channel_norm.metal", "sum_planes");
 const KernelTemplate kSumColumns("norm/channel_norm.metal", "sum_columns");
@@ -141,13 +144,15 @@ Tensor ChannelNorm::apply(const Tensor& coefficients, const Tensor& input, const
   with_index_type(input.numel(), [&]<class Index>(Index) {
     const bool wide = sizeof(Index) == 8;
     const auto run = [&](Kernel& kernel, const Grid& grid, const Operand& params) {
-      launch(kernel, grid, reads(input), reads(grad_output), reads(coefficients), writes(output), params);
+      fusion::launch_producer({.out = output, .out_operand = 3, .epilogue_operand = 5}, kernel, grid, reads(input),
+                              reads(grad_output), reads(coefficients), writes(output), params, uint8_t{0});
     };
     if (columns_) {
-      run(kApplyColumns(dtype, width_, gradient, index_type(wide)), column_grid(), column_params<Index>(1));
+      run(kApplyColumns(dtype, width_, gradient, index_type(wide), kNoEpilogue), column_grid(),
+          column_params<Index>(1));
     } else {
       const int64_t count = ceil_div(input.numel() / width_, kTeamGroupSize) * kTeamGroupSize;
-      run(kApplyPlanes(dtype, width_, gradient, is_ragged(), index_type(wide)), flat_threads(count, wide),
+      run(kApplyPlanes(dtype, width_, gradient, is_ragged(), index_type(wide), kNoEpilogue), flat_threads(count, wide),
           plane_params<Index>(1));
     }
   });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/fusion/fusion.h"
 #include "backend/launch/opmath.h"
 #include "backend/launch/planner.h"
 #include "backend/launch/teams.h"
@@ -101,6 +102,24 @@ TemplateType loader_type(const ReduceLoader& loader, const TemplateType& reducer
   return TemplateType("LoadFused", loader.functor, loader.first.scalar_type());
 }
 
+fusion::Reduction fusable(const TypedReducer& reducer, const Tensor& input, const ReduceEpilogue& epilogue,
+                          const ReduceAxes& axes, const Plan& plan) {
+  const bool has_second = epilogue.second != nullptr && epilogue.second->defined();
+  fusion::Reduction reduction{.functor = reducer.functor,
+                              .result = reducer.result,
+                              .width = plan.width,
+                              .input = input,
+                              .outputs = {&epilogue.first, has_second ? epilogue.second : nullptr}};
+  if (plan.kernel != &kInner || plan.width == 1 || axes.reduced.size() != 1 ||
+      epilogue.kind != ReduceEpilogue::Kind::Results)
+    return reduction;
+  reduction.rows = {.rows = plan.teams, .length = axes.reduced[0].size, .team_size = plan.team_size};
+  for (const Axis& axis : axes.kept) {
+    for (size_t i = 0; i < 2; ++i) reduction.row_layouts.at(i).append({axis.size, axis.strides.at(1 + i)});
+  }
+  return reduction;
+}
+
 void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const ReduceEpilogue& epilogue,
                  const ReduceAxes& axes, const Plan& plan) {
   const bool wide = needs_wide_index(largest_index(axes, plan.splits));
@@ -118,9 +137,16 @@ void launch_pass(const TypedReducer& reducer, const ReduceLoader& loader, const 
   // An expanded input has far more elements than bytes.
   constexpr double kFlopsPerElement = 8;
   const double flops = kFlopsPerElement * static_cast<double>(params.outputs) * static_cast<double>(params.length);
-  launch(kernel, team_grid(plan.teams, plan.team_size, plan.splits).with_flops(flops), reads(loader.first),
-         loader.second ? reads(*loader.second) : Operand(), writes(epilogue.first),
-         epilogue.second ? writes(*epilogue.second) : Operand(), params, kept.operand(), reduced.operand());
+  const std::array<Operand, 7> operands{reads(loader.first),
+                                        loader.second ? reads(*loader.second) : Operand(),
+                                        writes(epilogue.first),
+                                        epilogue.second ? writes(*epilogue.second) : Operand(),
+                                        params,
+                                        kept.operand(),
+                                        reduced.operand()};
+  const Launch plain{kernel, team_grid(plan.teams, plan.team_size, plan.splits).with_flops(flops), operands};
+  if (loader.kind != ReduceLoader::Kind::Elements || wide) return dispatch(current_stream(), plain);
+  fusion::launch_reduction(plain, fusable(reducer, loader.first, epilogue, axes, plan));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "backend/fusion/fusion.h"
 #include "backend/launch/axes.h"
 #include "backend/launch/teams.h"
 #include "backend/launch/transfer.h"
@@ -79,10 +80,18 @@ class Batch {
     return true;
   }
 
+  size_t size() const { return parts_.size(); }
+
   void flush() {
+    flush([](const Launch& plain) { dispatch(current_stream(), plain); });
+  }
+
+  void flush(c10::function_ref<void(const Launch&)> run) {
     if (parts_.empty()) return;
-    launch(kCat(), flat_grid(chunks_), bytes(parts_.data(), parts_.size_in_bytes()),
-           static_cast<uint32_t>(parts_.size()), reaches(read_, Access::Read), reaches({&written_, 1}, Access::Write));
+    const auto count = static_cast<uint32_t>(parts_.size());
+    run({kCat(), flat_grid(chunks_),
+         std::array{bytes(parts_.data(), parts_.size_in_bytes()), Operand(count), reaches(read_, Access::Read),
+                    reaches({&written_, 1}, Access::Write)}});
     parts_.clear();
     read_.clear();
     chunks_ = 0;
@@ -111,7 +120,12 @@ INGOT_IMPL(cat, out)
     }
     offset += part.size(dim) * out.stride(dim);
   }
-  batch.flush();
+  // Two halves, as in a rotary embedding, can be fused.
+  if (tensors.size() != 2 || batch.size() != 2 || !out.is_contiguous()) return batch.flush();
+  const Tensor& first = tensors.front();
+  const Tensor& second = *std::next(tensors.begin());
+  if (first.sizes() != second.sizes()) return batch.flush();
+  batch.flush([&](const Launch& plain) { fusion::launch_cat(plain, out, first, second, dim); });
 }
 
 }  // namespace ingot

@@ -8,6 +8,7 @@
 #include "backend/device/empty.h"
 #include "backend/engines/foreach/multi_tensor.h"
 #include "backend/engines/reduce/reduction.h"
+#include "backend/launch/opmath.h"
 #include "backend/op.h"
 #include "kernels/common/real_argument.h"
 
@@ -222,11 +223,30 @@ class MapKernel final : public c10::OperatorKernel {
       if (i < arguments.numbers.size()) value = ScalarBytes(arguments.numbers[i], at::toOpMathType(dtype));
       table.set_value(i, value);
     }
-    table.launch(kernel(arguments, dtype), reads(arguments.tensor));
+    if (arguments.tensor.defined()) return table.launch(kernel(arguments, dtype), reads(arguments.tensor));
+    table.launch_map(kernel(arguments, dtype), node(arguments, dtype));
+  }
+
+  c10::ArrayRef<uint64_t> sources_of(const Arguments& arguments) const {
+    return c10::ArrayRef<uint64_t>(arguments.sources).slice(map_.kind == Kind::Overwrites ? 1 : 0);
+  }
+
+  fusion::Node node(const Arguments& arguments, ScalarType dtype) const {
+    fusion::Node node{.file = kFile, .functor = map_.functor, .kind = fusion::Kind::List, .count = 1};
+    const auto list = [&](uint64_t number) {
+      return fusion::Term{.stored = dtype, .op_dtype = dtype, .tensor = static_cast<int8_t>(number)};
+    };
+    node.terms[0] = list(0);
+    for (const uint64_t source : sources_of(arguments)) {
+      node.terms.at(node.count++) = source < kMaxTensorLists
+                                        ? list(source + (in_place_ ? 0 : 1))
+                                        : fusion::Term{.source = fusion::Source::Immediate, .stored = opmath(dtype)};
+    }
+    return node;
   }
 
   Kernel& kernel(const Arguments& arguments, ScalarType dtype) const {
-    const auto sources = c10::ArrayRef<uint64_t>(arguments.sources).slice(map_.kind == Kind::Overwrites ? 1 : 0);
+    const c10::ArrayRef<uint64_t> sources = sources_of(arguments);
     c10::SmallVector<uint64_t, 8> key{TemplateArgument(map_.functor).key(), TemplateArgument(dtype).key(), in_place_};
     key.append(sources.begin(), sources.end());
     return kMap.find(key, [&] {

@@ -1,0 +1,130 @@
+#include "backend/fusion/window.h"
+
+#include "backend/fusion/fusion.h"
+#include "backend/fusion/kernel_cache.h"
+#include "backend/fusion/lowering.h"
+#include "backend/tuning/profile.h"
+
+namespace ingot::fusion {
+namespace {
+
+constexpr double kLaunchSeconds = 2e-6;
+
+}  // namespace
+
+Window& Window::of(Stream& stream) {
+  static std::array<std::array<Window*, Device::kMaxStreams>, Device::kMaxCount> windows;
+  Window*& window = windows[stream.device().index()][stream.id()];
+  if (window == nullptr) window = new Window(stream);
+  return *window;
+}
+
+bool Window::writes(Span span) const {
+  bool found = false;
+  for (const Op& op : std::span(ops_).first(size_)) {
+    for_each_bit(op.writes, [&](int buffer) { found |= buffers_[buffer].piece.span.address == span.address; });
+  }
+  return found;
+}
+
+Op& Window::begin_op() {
+  Op& op = ops_.at(size_);
+  op.rows = {};
+  op.run = 1;
+  op.reads = op.writes = op.sources = op.ancestors = 0;
+  return op;
+}
+
+// An input can come straight from the last op that wrote its memory, if both have each element at the same position,
+// or if the reader only repeats them.
+void Window::link(Op& op, Term& term) const {
+  const Buffer& read = buffers_[term.tensor];
+  int index = size_ - 1;
+  while (index >= 0 && (ops_[index].writes & read.shares) == 0) --index;
+  if (index < 0) return;
+  const Op& source = ops_[index];
+  for (int part = 0; part < source.node.outputs; ++part) {
+    const int output = source.node.terms.at(part).tensor;
+    const Buffer& written = buffers_[output];
+    const auto is_repeated = [&] {
+      return written.form == Buffer::Form::Strided && read.form == written.form && read.piece == written.piece &&
+             read.element_size == written.element_size && op.count % source.results() == 0 &&
+             written.layout.repeated(op.run, op.count / source.results()) == read.layout;
+    };
+    if ((source.writes & read.shares) != bit(output) || (output != term.tensor && !is_repeated())) continue;
+    term.node = static_cast<int8_t>(index);
+    term.part = static_cast<uint8_t>(part);
+    op.sources |= bit(index);
+    op.ancestors |= bit(index) | source.ancestors;
+  }
+}
+
+void Window::announce(Deferral& deferral, const Op& op) const {
+  c10::SmallVector<detail::Use, 8> uses;
+  for_each_bit(op.reads | op.writes, [&](int index) {
+    const Buffer& buffer = buffers_[index];
+    const Access access =
+        !contains(op.writes, index) ? Access::Read : (contains(op.reads, index) ? Access::ReadWrite : Access::Write);
+    for (const Span span : buffer.spans()) uses.push_back({span, access});
+  });
+  deferral.announce(uses);
+}
+
+void Window::end_op(Deferral& deferral, const Launch& plain) {
+  Op& op = ops_[size_];
+  for (int i = 0; i < op.node.count; ++i) {
+    Term& term = op.node.terms[i];
+    if (term.source != Source::Tensor) continue;
+    (i < op.node.outputs ? op.writes : op.reads) |= bit(term.tensor);
+    if (i >= op.node.outputs) link(op, term);
+  }
+  op.plain.assign(plain);
+  if (deferral.needs_uses()) announce(deferral, op);
+  op.author = deferral.defer(*this);
+  ++size_;
+}
+
+void Window::schedule() {
+  const std::span<const Op> ops = std::span(ops_).first(size_);
+  const int device_index = stream_.device().index();
+  // A graph's launches are fixed for good.
+  const bool may_wait = mode() == Mode::Forced || is_capturing(stream_);
+  form_groups(ops, buffers_, [&](const Group& group) {
+    const Lowering lowering(ops, buffers_, group, device_index);
+    if (!lowering.succeeded()) return Verdict::Impossible;
+    const double saved = (kLaunchSeconds * (std::popcount(group.members) - 1)) +
+                         device_profile(device_index).seconds_to_move(lowering.bytes_saved());
+    const CachedKernel cached = find_kernel({lowering.chain(), lowering.grid(), saved, may_wait});
+    if (cached.kernel == nullptr) return cached.has_failed ? Verdict::Impossible : Verdict::Waiting;
+    lowering.bind(*cached.kernel, spare_);
+    std::swap(ops_[group.root].plain, spare_);
+    done_ |= group.members & ~bit(group.root);
+    return Verdict::Fused;
+  });
+}
+
+void Window::flush() {
+  if (!std::exchange(is_scheduled_, true) && size_ > 1) schedule();
+  for (int i = 0; i < size_; ++i) {
+    if (contains(done_, i)) continue;
+    const uint64_t recorded = commands_recorded(stream_);
+    attribute_next_commands(stream_, ops_[i].author);
+    try {
+      dispatch(stream_, ops_[i].plain.get());
+    } catch (...) {
+      if (commands_recorded(stream_) != recorded) done_ |= bit(i);  // an op in place must not run twice
+      throw;
+    }
+    done_ |= bit(i);
+  }
+  discard();
+}
+
+void Window::discard() {
+  size_ = 0;
+  done_ = 0;
+  is_scheduled_ = false;
+  buffers_.clear();
+}
+
+}  // namespace ingot::fusion
