@@ -18,6 +18,7 @@ LABELS = {
     "compiled": "compiled or captured",
     "products": "products of round sizes",
     "memory": "ops that memory limits",
+    "fusion": "chains of eager ops",
     "ops": "other single ops",
     "host": "ops that the host limits",
 }

@@ -11,6 +11,17 @@ bool intersect(Span a, Span b) {
   return a.address < b.end() && b.address < a.end();
 }
 
+Span bounds_of(const Buffer& buffer) {
+  if (buffer.form != Form::List) return buffer.piece.span;
+  uint64_t first = UINT64_MAX;
+  uint64_t end = 0;
+  for (const Piece& each : buffer.list) {
+    if (each.span.size != 0) first = std::min(first, each.span.address);
+    end = std::max(end, each.span.end());
+  }
+  return first < end ? Span{first, end - first} : Span{};
+}
+
 bool overlap(const Buffer& a, const Buffer& b) {
   if (a.form != Form::List && b.form != Form::List) return intersect(a.piece.span, b.piece.span);
   std::span<const Span> first = a.spans();
@@ -24,8 +35,7 @@ bool overlap(const Buffer& a, const Buffer& b) {
 }
 
 bool have_same_addresses(const Buffer& a, const Buffer& b) {
-  if (a.piece.span.address != b.piece.span.address || a.form != b.form || a.form == Form::Opaque ||
-      a.element_size != b.element_size) {
+  if (a.form != b.form || a.form == Form::Opaque || a.element_size != b.element_size) {
     return false;
   }
   if (a.form == Form::Strided) return a.layout == b.layout;
@@ -72,13 +82,17 @@ int Buffers::add_opaque(Span span) {
 // Keeps the buffer that has been begun, unless it is there already.
 int Buffers::intern() {
   Buffer& added = buffers_[size_];
-  added.overlaps = added.shares = added.aliases = bit(size_);
-  for (int i = size_ - 1; i >= 0; --i) {
-    const Buffer& other = buffers_[i];
-    if (!have_same_addresses(added, other)) continue;
-    if (added.piece == other.piece && added.list == other.list) return i;
-    added.aliases |= bit(i);
+  const Span bounds = bounds_[size_] = bounds_of(added);
+  Mask near = 0;
+  for (int i = 0; i < size_; ++i) near |= intersect(bounds, bounds_[i]) ? bit(i) : 0;
+  Mask aliases = 0;
+  for (Mask left = near; left != 0; left &= left - 1) {
+    const int i = std::countr_zero(left);
+    if (bounds.address != bounds_[i].address || !have_same_addresses(added, buffers_[i])) continue;
+    if (added.piece == buffers_[i].piece && added.list == buffers_[i].list) return i;
+    aliases |= bit(i);
   }
+
   if (added.form == Form::List) {
     added.sorted.clear();
     for (const Piece& each : added.list) {
@@ -86,17 +100,18 @@ int Buffers::intern() {
     }
     std::ranges::sort(added.sorted, {}, &Span::address);
   }
-  for (int i = 0; i < size_; ++i) {
+  added.overlaps = added.shares = added.aliases = bit(size_);
+  for_each_bit(near, [&](int i) {
     Buffer& other = buffers_[i];
-    if (!overlap(added, other)) continue;
+    if (!overlap(added, other)) return;
     const auto relate = [&](Mask Buffer::* relation) {
       added.*relation |= bit(i);
       other.*relation |= bit(size_);
     };
     relate(&Buffer::overlaps);
     if (!other.is_freed()) relate(&Buffer::shares);
-    if (contains(added.aliases, i)) relate(&Buffer::aliases);
-  }
+    if (contains(aliases, i)) relate(&Buffer::aliases);
+  });
   return size_++;
 }
 

@@ -77,6 +77,7 @@ class Buffers {
   int intern();
 
   std::array<Buffer, kCapacity> buffers_;
+  std::array<Span, kCapacity> bounds_;  // of each, which rule out most pairs
   int size_ = 0;
 };
 

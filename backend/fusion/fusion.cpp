@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "backend/fusion/track_record.h"
 #include "backend/fusion/window.h"
 #include "backend/launch/teams.h"
 #include "runtime/api/kernel_code.h"
@@ -12,6 +13,8 @@ namespace {
 
 // So that the fused table fits among a launch's arguments.
 constexpr size_t kMaxListEntries = 1536;
+// The host's time does not matter beside that of such a launch.
+constexpr uint64_t kMinAlwaysDeferredBytes = 32 << 20;
 
 std::atomic<Mode>& current_mode() {
   static std::atomic<Mode> chosen = !detail::fuses_eager_ops()             ? Mode::Off
@@ -21,20 +24,22 @@ std::atomic<Mode>& current_mode() {
 }
 
 // A kernel's first launch is never deferred, so that it compiles, and fails, within its own op.
-bool is_deferrable(const Launch& plain, Device& device) {
+bool is_deferrable(const Launch& plain, Stream& stream, uint64_t bytes) {
   const Mode chosen = mode();
   if (chosen == Mode::Off || plain.grid.size.volume() == 0) return false;
-  if (is_compiled(plain.kernel, device)) return true;
-  if (chosen == Mode::Forced) plain.kernel.properties(device);
-  return chosen == Mode::Forced;
+  if (chosen == Mode::Forced) {
+    plain.kernel.properties(stream.device());
+    return true;
+  }
+  return (bytes >= kMinAlwaysDeferredBytes || TrackRecord::deserves_waiting(plain.kernel) || is_capturing(stream)) &&
+         is_compiled(plain.kernel, stream.device());
 }
 
 // `describe(window, op)` adds at most so many buffers, and may decline by returning false.
 void defer_or_launch(const Launch& plain, size_t buffers, const auto& describe) {
   Stream& stream = current_stream();
-  if (is_deferrable(plain, stream.device())) {
-    uint64_t bytes = 0;
-    for (const Operand& operand : plain.operands) bytes += operand.device_bytes();
+  const uint64_t bytes = device_bytes(plain.operands);
+  if (is_deferrable(plain, stream, bytes)) {
     Deferral deferral(stream, bytes);
     if (deferral.is_possible()) {
       Window& window = Window::of(stream);
@@ -172,7 +177,7 @@ void launch_producer(const Launch& plain, const Producer& producer) {
     op.node.terms[0].operand = static_cast<uint8_t>(producer.out_operand);
     for (size_t i = 0; i < plain.operands.size(); ++i) {
       const Operand& operand = plain.operands[i];
-      if (i == producer.out_operand || operand.device_bytes() == 0) continue;
+      if (i == producer.out_operand || device_bytes({&operand, 1}) == 0) continue;
       (operand.access() == Access::Read ? op.reads : op.writes) |= bit(window.buffers().add_opaque(operand.span()));
     }
     return true;

@@ -3,6 +3,7 @@
 #include "backend/fusion/fusion.h"
 #include "backend/fusion/kernel_cache.h"
 #include "backend/fusion/lowering.h"
+#include "backend/fusion/track_record.h"
 #include "backend/tuning/profile.h"
 
 namespace ingot::fusion {
@@ -95,7 +96,9 @@ void Window::schedule() {
     const double saved = (kLaunchSeconds * (std::popcount(group.members) - 1)) +
                          device_profile(device_index).seconds_to_move(lowering.bytes_saved());
     const CachedKernel cached = find_kernel({lowering.chain(), lowering.grid(), saved, may_wait});
-    if (cached.kernel == nullptr) return cached.has_failed ? Verdict::Impossible : Verdict::Waiting;
+    if (cached.has_failed) return Verdict::Impossible;
+    for_each_bit(group.members, [&](int index) { TrackRecord::note_chain(ops[index].plain.get().kernel); });
+    if (cached.kernel == nullptr) return Verdict::Waiting;
     lowering.bind(*cached.kernel, spare_);
     std::swap(ops_[group.root].plain, spare_);
     done_ |= group.members & ~bit(group.root);

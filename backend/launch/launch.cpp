@@ -44,10 +44,13 @@ Operand writes(const TensorBase& tensor) {
   return operand;
 }
 
-uint64_t Operand::device_bytes() const {
-  if (kind_ != Kind::Indirect) return kind_ == Kind::Buffer ? span_.size : 0;
+uint64_t device_bytes(std::span<const Operand> operands) {
   uint64_t total = 0;
-  for (const Span& span : std::span(static_cast<const Span*>(data_), span_.size)) total += span.size;
+  for (const Operand& operand : operands) {
+    if (operand.kind_ == Operand::Kind::Buffer) total += operand.span_.size;
+    if (operand.kind_ != Operand::Kind::Indirect) continue;
+    for (const Span& span : std::span(static_cast<const Span*>(operand.data_), operand.span_.size)) total += span.size;
+  }
   return total;
 }
 

@@ -60,8 +60,6 @@ class Operand {
   // Of a buffer.
   Span span() const { return span_; }
   Access access() const { return access_; }
-  // All the device's memory that it stands for.
-  uint64_t device_bytes() const;
   // The host's memory that it points to, and a way to point it to a copy of that.
   std::span<const std::byte> host_bytes() const {
     const size_t unit = kind_ == Kind::Buffer ? 0 : (kind_ == Kind::Indirect ? sizeof(Span) : 1);
@@ -74,6 +72,7 @@ class Operand {
   Operand(Kind kind, const void* data, size_t size) : kind_(kind), span_{0, size}, data_(data) {}
 
   friend Operand writes(const TensorBase& tensor);
+  friend uint64_t device_bytes(std::span<const Operand> operands);
   friend Operand bytes(const void* data, size_t size);
   friend Operand error_sink(std::string_view op);
   friend Operand reaches(std::span<const Span> spans, Access access);
@@ -109,6 +108,9 @@ inline Operand reaches(std::span<const Span> spans, Access access) {
   operand.access_ = access;
   return operand;
 }
+
+// The size of all the buffers among them, and of the memory that they reach.
+uint64_t device_bytes(std::span<const Operand> operands);
 
 // A tensor for a kernel that handles only contiguous ones. Any other is copied to a temporary, or from one, or both.
 class Dense {

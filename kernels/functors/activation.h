@@ -6,7 +6,7 @@
 
 template <typename T>
 T normal_cdf(T x) {
-  return (1 + erf(x * T(0.7071067811865476L))) / 2;
+  return (1 + erf(x * T(0.7071067811865476L))) * T(0.5);
 }
 
 // Twice the argument of tanh in GELU's approximation, because (1 + tanh(u)) / 2 is sigmoid(2u).
@@ -22,25 +22,25 @@ T relu6(T x) {
 
 UNARY(Relu, maximum(x, T(0)));
 UNARY(Gelu, x * normal_cdf(x));
-BINARY(GeluBackward, grad, x, grad * (normal_cdf(x) + x * exp(-x * x / 2) * T(0.3989422804014327L)));
-UNARY(GeluTanh, x * sigmoid(x * gelu_logit(x)));
+BINARY(GeluBackward, grad, x, grad * (normal_cdf(x) + x * quick_exp(x * x * T(-0.5)) * T(0.3989422804014327L)));
+UNARY(GeluTanh, x * quick_sigmoid(x * gelu_logit(x)));
 
 struct GeluTanhBackward {
   template <typename T>
   T operator()(T grad, T x) {
-    const T s = sigmoid(x * gelu_logit(x));
+    const T s = quick_sigmoid(x * gelu_logit(x));
     return grad * (s + x * s * (1 - s) * gelu_logit(x, T(3 * 0.044715L)));
   }
 };
 
 BINARY(SigmoidBackward, grad, y, grad * conj((cast<T>(1) - y) * y));
 BINARY(TanhBackward, grad, y, grad * conj(cast<T>(1) - y * y));
-UNARY(Silu, x / (cast<T>(1) + exp(-x)));
+UNARY(Silu, kIsComplex<T> ? x / (cast<T>(1) + exp(-x)) : x * quick_sigmoid(x));
 
 struct SiluBackward {
   template <typename T>
   T operator()(T grad, T x) {
-    const T s = sigmoid(x);
+    const T s = quick_sigmoid(x);
     return grad * conj(s * (cast<T>(1) + x * (cast<T>(1) - s)));
   }
 };

@@ -24,11 +24,13 @@ void multiply_add(thread Pack<Sum, TN> (&sums)[TM], thread const A& a, thread co
 
 // Each thread sums all BM rows of its own columns. Lavapipe masks every sum at the end of each iteration, so the main
 // loop is unrolled by BK.
-template <typename Out, typename A, typename B, typename Epilogue, uint BM, uint BN, uint Threads, uint BK>
+template <typename Out, typename A, typename B, typename Epilogue, bool Grouped, uint BM, uint BN, uint Threads,
+          uint BK>
 kernel void matmul_direct(MATMUL_PARAMETERS) {
   using Sum = opmath_t<typename A::Element>;
   constexpr uint kTN = BN / Threads;
-  const WorkTile<BM, BN> tile(group, p);
+  const WorkTile<BM, BN, Grouped> tile(group, p, group_rows);
+  if (tile.is_unused()) return;
   const A a(a_data, a_params, tile.batch);
   const B b(b_data, b_params, tile.batch);
   const uint column = tile.column + thread_index * kTN;
@@ -45,7 +47,8 @@ kernel void matmul_direct(MATMUL_PARAMETERS) {
   for (; tile.k_end - k >= BK; k += BK) multiply_add<BK>(sums, a, rows, b, columns, k);
   for (; k < tile.k_end; ++k) multiply_add<1>(sums, a, rows, b, columns, k);
 
-  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
+  const MatrixWriter<Out, Epilogue> writer{c,          p,           {epilogue_data, epilogue_params},
+                                           tile.batch, tile.result, tile.row_end};
 #pragma unroll
   for (uint i = 0; i < BM; ++i) writer.write(tile.row + i, column, sums[i]);
 }

@@ -6,12 +6,13 @@
 #include "kernels/gemm/geometry.h"
 
 // For a column-major `b`. At most a simdgroup of threads shares TN columns. `AWidth` is `Width` or 1.
-template <typename Out, typename A, typename B, typename Epilogue, uint BM, uint BN, uint Threads, uint Width,
-          uint AWidth, uint TN>
+template <typename Out, typename A, typename B, typename Epilogue, bool Grouped, uint BM, uint BN, uint Threads,
+          uint Width, uint AWidth, uint TN>
 kernel void gemv_column_major(MATMUL_PARAMETERS) {
   using Sum = opmath_t<typename A::Element>;
   constexpr uint kLanes = Threads * TN / BN;
-  const WorkTile<BM, BN> tile(group, p);
+  const WorkTile<BM, BN, Grouped> tile(group, p, group_rows);
+  if (tile.is_unused()) return;
   const A a(a_data, a_params, tile.batch);
   const B b(b_data, b_params, tile.batch);
   const uint first_column = tile.column + thread_index / kLanes * TN;
@@ -21,7 +22,8 @@ kernel void gemv_column_major(MATMUL_PARAMETERS) {
 
   // Lane q writes column q.
   const uint lane = thread_index % kLanes;
-  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
+  const MatrixWriter<Out, Epilogue> writer{c,          p,           {epilogue_data, epilogue_params},
+                                           tile.batch, tile.result, tile.row_end};
   decltype(writer.template prefetch<1>(0, 0)) prefetched[BM];
 #pragma unroll
   for (uint i = 0; i < BM; ++i) prefetched[i] = writer.template prefetch<1>(tile.row + i, first_column + lane % TN);
@@ -58,19 +60,22 @@ kernel void gemv_column_major(MATMUL_PARAMETERS) {
 }
 
 // For a row-major `b`, of which the threadgroup reads BN columns of several rows at a time.
-template <typename Out, typename A, typename B, typename Epilogue, uint BM, uint BN, uint Threads, uint Width>
+template <typename Out, typename A, typename B, typename Epilogue, bool Grouped, uint BM, uint BN, uint Threads,
+          uint Width>
 kernel void gemv_row_major(MATMUL_PARAMETERS) {
   using Sum = opmath_t<typename A::Element>;
   constexpr uint kThreadsN = BN / Width;
   constexpr uint kThreadsK = Threads / kThreadsN;
   constexpr uint kUnroll = BM == 1 ? 8 : 4;
   threadgroup Sum partials[gemv_partial_sums(Threads, Width) / BN][BN];
-  const WorkTile<BM, BN> tile(group, p);
+  const WorkTile<BM, BN, Grouped> tile(group, p, group_rows);
+  if (tile.is_unused()) return;
   const A a(a_data, a_params, tile.batch);
   const B b(b_data, b_params, tile.batch);
   const uint own = thread_index % kThreadsN * Width;
 
-  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, tile.batch, tile.result};
+  const MatrixWriter<Out, Epilogue> writer{c,          p,           {epilogue_data, epilogue_params},
+                                           tile.batch, tile.result, tile.row_end};
   decltype(writer.template prefetch<1>(0, 0)) prefetched[BM];
 #pragma unroll
   for (uint i = 0; i < BM; ++i)

@@ -36,6 +36,7 @@ struct MatrixWriter {
   constant MatmulParams& p;
   Epilogue epilogue;
   uint batch, result;
+  uint row_end;
 
   template <int N>
   auto prefetch(uint row, uint column) const {
@@ -50,7 +51,7 @@ struct MatrixWriter {
 
   template <typename Sum, int N, typename Inputs>
   void write(uint row, uint column, Pack<Sum, N> sums, Inputs prefetched) const {
-    if (row >= p.m || column >= p.n) return;
+    if (row >= row_end || column >= p.n) return;
     epilogue.apply(sums, prefetched);
     device Out* target = element(c, p.c, result, row, column);
 #pragma unroll
@@ -64,7 +65,7 @@ struct MatrixWriter {
   template <typename Sum, int N, int Rows>
   void write(Fragment<Sum, N, Rows> fragment) const {
     const uint column = fragment.column;
-    const bool is_inside = fragment.row + (Rows - 1) * fragment.step < p.m && column + N <= p.n;
+    const bool is_inside = fragment.row + (Rows - 1) * fragment.step < row_end && column + N <= p.n;
     if (!is_inside) return fragment.for_each_rolled([&](uint row, Pack<Sum, N> sums) { write(row, column, sums); });
 
     epilogue.apply(fragment, batch);

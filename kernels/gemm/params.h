@@ -20,6 +20,21 @@ struct MatmulParams {
   uint32_t k_per_split;
 };
 
+// In a grouped product, offsets on the device cut either the rows of `a` and `c`, which then have one matrix of `b` for
+// each group, or k, for one matrix of `c` each.
+struct GroupParams {
+  uint32_t groups, m, k;
+  uint32_t tile_rows;
+  uint32_t cuts_k;
+};
+
+// One row of its tiles. Those that the offsets leave unused are all zeros.
+struct GroupRows {
+  uint32_t matrix;
+  uint32_t row, row_end;
+  uint32_t k_begin, k_end;
+};
+
 // Of ScaledAddend (addend.h).
 template <typename Sum>
 struct AddendParams {

@@ -14,6 +14,6 @@ kernel void matmul_reduce_splits(device Out* c, device const opmath_t<Out>* part
   Pack<Sum, 1> sum = {};
   read_ahead<4>(
       0U, p.splits, 1U, [&](uint split) { return partial[split * size]; }, [&](Sum part, uint) { sum.v[0] += part; });
-  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, position.z, position.z};
+  const MatrixWriter<Out, Epilogue> writer{c, p, {epilogue_data, epilogue_params}, position.z, position.z, p.m};
   writer.write(position.y, position.x, sum);
 }

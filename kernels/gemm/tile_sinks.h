@@ -16,6 +16,7 @@ struct WarpgroupWork {
   uint matrix;  // of the operands
   uint result;
   uint k_begin, k_end;
+  uint row_end;  // of a matmul
 };
 
 // A simdgroup's sums leave through threadgroup memory of its own.

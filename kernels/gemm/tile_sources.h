@@ -33,9 +33,11 @@ template <typename T, uint Extent, bool KMajor>
 using OperandTile = swizzled_tile<operand_t<T>, KMajor ? Extent : kStepDepth<T>, KMajor ? kStepDepth<T> : Extent>;
 
 // Matrices whose lines start on multiples of 16 bytes, through the copy engine. k must end at a whole step, or at the
-// edge. The engine takes several times as long over a line past the edge, so the last tile has a descriptor of its own.
-template <typename T, uint Extent, bool KMajor>
+// edge. The engine takes several times as long over a line past the edge, so the last tile has a descriptor of its own,
+// unless tiles start anywhere.
+template <typename T, uint Extent, bool KMajor, bool StartsAnywhere = false>
 struct BulkSource {
+  static constexpr bool kHasEdge = KMajor && !StartsAnywhere;
   static constexpr bool kIsBulk = true;
   static constexpr bool kKMajor = KMajor;
   using Tile = OperandTile<T, Extent, KMajor>;
@@ -50,7 +52,7 @@ struct BulkSource {
   uint lines(bool at_edge) const { return !KMajor ? kStepDepth<T> : at_edge ? extent % Extent : Extent; }
 
   void prepare(threadgroup tensor_descriptor& draft, bool at_edge) const {
-    if (at_edge ? !KMajor || extent % Extent == 0 : KMajor && extent < Extent) return;
+    if (at_edge ? !kHasEdge || extent % Extent == 0 : kHasEdge && extent < Extent) return;
     const uint sizes[] = {KMajor ? k : extent, KMajor ? extent : k, matrices};
     const ulong strides[] = {line_stride, matrix_stride};
     map(at_edge).describe(sizes, strides, draft, lines(at_edge));
@@ -69,7 +71,7 @@ struct BulkSource {
   };
 
   Cursor cursor(OperandSpan span, uint) const {
-    const bool at_edge = KMajor && extent - span.first < Extent;
+    const bool at_edge = kHasEdge && extent - span.first < Extent;
     return {map(at_edge), span, lines(at_edge)};
   }
 };

@@ -129,7 +129,7 @@ struct WarpgroupTiles {
         named_barrier_arrive(2 - consumer, 2 * kWarpgroupThreads);
       }
       if constexpr (!kSame<T, double>) warpgroup_wait<0>(sums);
-      memory.ring.release(previous);
+      if (steps > 0) memory.ring.release(previous);
       sink.write(sums, rows, inputs);
     }
     sink.finish();

@@ -68,7 +68,7 @@ IMPLICIT_GEMM_SLOTS = """
 """
 
 TILES = "PlainTiles<float, 32, 32, 8, 8, 8>"
-MATMUL = "float, DenseLoader<float, true, true>, Bytes, Epilogue<ScaledAddend<float>, Truncate>"
+MATMUL = "float, DenseLoader<float, true, true>, Bytes, Epilogue<ScaledAddend<float>, Truncate>, false"
 BIAS = "Epilogue<Bias<float>, Truncate>"
 
 
@@ -76,7 +76,7 @@ BIAS = "Epilogue<Bias<float>, Truncate>"
     ("file", "slots", "kernel"),
     [
         ("gemm/tiled", MATMUL_SLOTS, f"matmul_tiled<{TILES}, {MATMUL}>"),
-        ("gemm/gemv", MATMUL_SLOTS, f"gemv_column_major<{MATMUL}, 1, 8, 256, 4, 4>"),
+        ("gemm/gemv", MATMUL_SLOTS, f"gemv_column_major<{MATMUL}, 1, 8, 256, 4, 4, 1>"),
         ("gemm/gemv", MATMUL_SLOTS, f"gemv_row_major<{MATMUL}, 1, 16, 256, 4>"),
         ("gemm/direct", MATMUL_SLOTS, f"matmul_direct<{MATMUL}, 1, 32, 32, 4>"),
         ("gemm/split_k", "", "matmul_reduce_splits<float, Epilogue<ScaledAddend<float>, Truncate>>"),

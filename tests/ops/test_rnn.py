@@ -32,12 +32,51 @@ def assert_runs_as_on_cpu(module, x, *call):
     )
 
 
-@both_layers
+@pytest.mark.parametrize("layer", [nn.LSTM, nn.GRU, nn.RNN], ids=name_of)
 @pytest.mark.parametrize(
     "options", [{}, {"bias": False, "batch_first": True}, {"num_layers": 2, "bidirectional": True}], ids=name_of
 )
-def test_layer(layer, options):
-    assert_runs_as_on_cpu(layer(6, 7, **options), sample(5, 3, 6))
+@pytest.mark.parametrize(("steps", "features", "width"), [(5, 6, 7), (5, 8, 16), (2, 6, 7)])
+def test_layer(layer, options, steps, features, width):
+    assert_runs_as_on_cpu(layer(features, width, **options), sample(steps, steps + 1, features))
+
+
+def test_relu_cells_and_a_given_state():
+    def from_state(module, x):
+        return module(x, x[:2, :, :4] * 1)
+
+    assert_runs_as_on_cpu(nn.RNN(6, 4, nonlinearity="relu", bidirectional=True), sample(5, 3, 6), from_state)
+
+
+@pytest.mark.parametrize("result", range(3))
+def test_gradient_through_one_result_of_a_layer(result):
+    def one(module, x):
+        return tree_leaves(module(x, (x[:1] * 2, x[1:2] * 3)))[result]
+
+    assert_runs_as_on_cpu(nn.LSTM(8, 8), sample(5, 3, 8), one)
+
+
+@both_layers
+def test_a_step_takes_two_launches(layer):
+    module, counts = layer(8, 8, bidirectional=True).to(DEVICE), []
+    for steps in 10, 20:
+        x = torch.ones(steps, 3, 8, device=DEVICE)
+        with torch.inference_mode(), torch.ingot.profiler.profile() as profile:
+            module(x)
+        counts.append(sum(event.kind == "kernel" for event in profile.events()))
+    assert counts[1] - counts[0] == 2 * 10
+
+
+def test_dropout_comes_between_layers():
+    module, x = nn.GRU(6, 7, num_layers=2, dropout=1), sample(5, 3, 6)
+    assert_runs_as_on_cpu(module, x)
+    assert_runs_as_on_cpu(module.eval(), x)
+
+
+def test_frozen_weights():
+    module, x = nn.LSTM(6, 7).requires_grad_(False), sample(5, 3, 6).requires_grad_()
+    (want,) = torch.autograd.grad(module(x)[0].sum(), x)
+    torch.testing.assert_close(torch.autograd.grad(module.to(DEVICE)(x.to(DEVICE))[0].sum(), x)[0], want)
 
 
 @pytest.mark.filterwarnings("ignore:LSTM with projections")
@@ -93,12 +132,12 @@ def test_saturated_gates_and_empty_batches(cell):
     assert_runs_as_on_cpu(cell(6, 7), sample(0, 6))
 
 
-@pytest.mark.parametrize("cell", [nn.LSTMCell, nn.GRUCell], ids=name_of)
+@pytest.mark.parametrize("cell", [nn.LSTMCell, nn.GRUCell, nn.LSTM, nn.GRU], ids=name_of)
 def test_second_derivative(cell):
     def slope(module, x):
         return torch.autograd.grad(tree_leaves(module(x))[0].square().sum(), x, create_graph=True)
 
-    assert_runs_as_on_cpu(cell(6, 7), sample(3, 6), slope)
+    assert_runs_as_on_cpu(cell(6, 7), sample(5, 6), slope)
 
 
 def test_cells_check_their_arguments():

@@ -19,6 +19,8 @@
 namespace ingot {
 namespace {
 
+const KernelTemplate kListGroupRows("gemm/groups.metal", "list_group_rows");
+
 constexpr int64_t kLimit = INT32_MAX;  // of a size or a stride within one matrix
 
 // A matrix or a batch, perhaps transposed, without the cost of making a view.
@@ -71,6 +73,8 @@ struct Product {
   int64_t batch;
   Precision precision = Precision::Highest;
   Activation activation = Activation::None;
+  Tensor offsets = {};  // of a grouped product, with one for each of the batch
+  Cuts cuts = Cuts::Nothing;
 
   // (a x b)' = b' x a'
   void transpose() {
@@ -83,15 +87,27 @@ struct Product {
     if (c.columns > 1 ? c.column_stride != 1 : c.row_stride == 1) transpose();
   }
 
+  GemmShape shape() const { return {.batch = batch, .m = c.rows, .n = c.columns, .k = a.columns}; }
+
   MatmulProblem problem() const {
-    return {.dtype = a.tensor.scalar_type(),
-            .result = c.tensor.scalar_type(),
-            .precision = precision,
-            .activation = activation,
-            .shape = {.batch = batch, .m = c.rows, .n = c.columns, .k = a.columns},
-            .a = {.row_major = a.is_row_major(), .aligned = a.has_aligned_lines()},
-            .b = {.row_major = b.is_row_major(), .aligned = b.has_aligned_lines()},
-            .has_plain_rows = c.is_row_major() && c.has_aligned_lines() && addend.row_stride == 0};
+    MatmulProblem made{
+        .dtype = a.tensor.scalar_type(),
+        .result = c.tensor.scalar_type(),
+        .precision = precision,
+        .activation = activation,
+        .shape = shape(),
+        .a = {.row_major = a.is_row_major(), .aligned = a.has_aligned_lines()},
+        .b = {.row_major = b.is_row_major(), .aligned = b.has_aligned_lines()},
+        .has_plain_rows = c.is_row_major() && c.has_aligned_lines() && addend.row_stride == 0 && cuts == Cuts::Nothing,
+        .cuts = cuts};
+    if (cuts == Cuts::Rows) made.shape.m = ceil_div(c.rows, batch);
+    if (cuts == Cuts::K) {
+      made.shape.k = ceil_div(a.columns, batch);
+      // A line along k may start anywhere.
+      made.a.aligned &= !made.a.row_major;
+      made.b.aligned &= made.b.row_major;
+    }
+    return made;
   }
 };
 
@@ -120,9 +136,25 @@ class AddendBytes {
   int64_t size_ = 0;
 };
 
+// Has a kernel list the rows of a grouped product's tiles, of which there are at most so many as the result has.
+Tensor list_group_rows(const Product& product, int64_t tile_rows) {
+  const int64_t m = product.c.rows;
+  const int64_t count = product.cuts == Cuts::K ? product.batch * ceil_div(m, tile_rows)
+                                                : std::min(m, (m / tile_rows) + product.batch + 1);
+  Tensor list = at::empty({count, sizeof(GroupRows)}, product.offsets.options().dtype(at::kByte));
+  const GroupParams params{.groups = static_cast<uint32_t>(product.batch),
+                           .m = static_cast<uint32_t>(m),
+                           .k = static_cast<uint32_t>(product.a.columns),
+                           .tile_rows = static_cast<uint32_t>(tile_rows),
+                           .cuts_k = product.cuts == Cuts::K ? 1U : 0U};
+  launch(kListGroupRows(), threads(count), writes(list), reads_dense(product.offsets), params,
+         error_sink("grouped_mm's offsets"));
+  return list;
+}
+
 void run_plan(const Product& product, const MatmulProblem& problem, const MatmulPlan& plan, const Scalar& alpha,
               const Scalar& beta) {
-  const GemmShape& shape = problem.shape;
+  const GemmShape shape = product.shape();
   const ScalarType sum_dtype = at::toOpMathType(problem.result);
   const AddendBytes epilogue(product.addend.strides(), shape.k > 0 ? alpha : 0, beta, sum_dtype);
   const MatmulParams params{.c = product.c.strides(),
@@ -131,14 +163,19 @@ void run_plan(const Product& product, const MatmulProblem& problem, const Matmul
                             .k = static_cast<uint32_t>(shape.k),
                             .splits = static_cast<uint32_t>(plan.split.count),
                             .k_per_split = static_cast<uint32_t>(plan.split.k_per_split)};
-  const TileGrid grid({plan.tiles, shape.batch * plan.split.count}, plan.threads, plan.on_warpgroups);
+  const bool is_grouped = product.cuts != Cuts::Nothing;
+  const Tensor group_rows = is_grouped ? list_group_rows(product, plan.bm) : Tensor();
+  const int64_t tile_rows = is_grouped ? group_rows.size(0) : ceil_div(shape.m, plan.bm);
+  const TileGrid grid({tile_rows * ceil_div(shape.n, plan.bn), is_grouped ? 1 : shape.batch * plan.split.count},
+                      plan.threads, plan.on_warpgroups);
   const auto multiply = [&](const Tensor& c, const MatmulParams& c_params, const Operand& addend,
                             const AddendBytes& addend_params) {
     fusion::launch_producer({.out = c, .out_operand = 0, .epilogue_operand = 7, .may_widen = true}, *plan.kernel,
-                            with_gemm_flops(grid.grid, problem.dtype, shape, plan.tensor_core_products), writes(c),
-                            reads(product.a.tensor), reads(product.b.tensor), addend, c_params, product.a.strides(),
-                            product.b.strides(), addend_params.operand(), writes(grid.descriptors),
-                            static_cast<uint32_t>(shape.batch));
+                            with_gemm_flops(grid.grid, problem.dtype, problem.shape, plan.tensor_core_products),
+                            writes(c), reads(product.a.tensor), reads(product.b.tensor), addend, c_params,
+                            product.a.strides(), product.b.strides(), addend_params.operand(), reads(group_rows),
+                            writes(grid.descriptors), static_cast<uint32_t>(shape.batch),
+                            static_cast<uint32_t>(tile_rows));
   };
   if (plan.split.count == 1) return multiply(product.c.tensor, params, reads(product.addend.tensor), epilogue);
 
@@ -163,8 +200,8 @@ Matrices with_packed_rows(const Matrices& source, int64_t batch) {
 // Transposes the operands that warpgroups take only along k, if they are reused enough to repay that.
 void prepare_for_warpgroups(Product& product) {
   const ScalarType dtype = product.a.tensor.scalar_type();
-  const GemmShape shape{.batch = product.batch, .m = product.c.rows, .n = product.c.columns, .k = product.a.columns};
-  if (!needs_k_major(dtype) || !product.a.is_whole_vectors(shape.k)) return;
+  const GemmShape shape = product.shape();
+  if (!needs_k_major(dtype) || product.cuts != Cuts::Nothing || !product.a.is_whole_vectors(shape.k)) return;
   const bool copies_a = !product.a.is_row_major() || !product.a.has_aligned_lines();
   const bool copies_b = product.b.is_row_major() || !product.b.has_aligned_lines();
   if (!repays_transposing(dtype, product.precision, shape, copies_a, copies_b)) return;
@@ -251,6 +288,18 @@ void int8_matmul(const char* op, const Tensor& out, const Tensor& a, const Tenso
                  const Scalar& alpha, const Scalar& beta) {
   check_inputs(op, at::kChar, a, b);
   multiply(out, aligned_bytes(a), aligned_bytes(b.mT()).mT(), addend, alpha, beta);
+}
+
+void grouped_matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& offsets) {
+  check_inputs(op, out.scalar_type(), a, b);
+  if (out.numel() == 0 || offsets.numel() == 0 || a.numel() == 0) return static_cast<void>(out.zero_());
+  const Cuts cuts = b.dim() == 3 ? Cuts::Rows : Cuts::K;
+  // A group's first row keeps the alignment only of rows.
+  const Matrices left = cuts == Cuts::Rows && a.stride(1) != 1 ? Matrices(a.contiguous()) : operand(a);
+  Product product{
+      left,    operand(b), Matrices(out), {}, offsets.numel(), matmul_precision(a.scalar_type()), Activation::None,
+      offsets, cuts};
+  run(product, 1, 0);
 }
 
 Tensor unrounded_product(const char* op, const Tensor& a, const Tensor& b, const Scalar& alpha) {

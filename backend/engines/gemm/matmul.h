@@ -18,6 +18,10 @@ void matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b,
 void int8_matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& addend = {},
                  const Scalar& alpha = 1, const Scalar& beta = 0);
 
+// Groups that end at `offsets`, which are int32. With a 3-d `b` they cut the rows of `a` and `out`, and rows past the
+// last are zeros. Otherwise they cut k, and `out` is 3-d. It is row-major.
+void grouped_matmul(const char* op, const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& offsets);
+
 // alpha * (a x b) in the dtype that it is summed in: float, for halves. The shapes have been checked.
 Tensor unrounded_product(const char* op, const Tensor& a, const Tensor& b, const Scalar& alpha);
 

@@ -47,12 +47,15 @@ MatmulPlan untiled(const KernelTemplate& kernel, const MatmulProblem& problem, U
                    int64_t min_k_per_split, const auto&... arguments) {
   const GemmShape& shape = problem.shape;
   const int64_t tiles = ceil_div(shape.m, block.bm) * ceil_div(shape.n, block.bn);
-  const SplitK split = split_k_to_fill(shape.k, tiles * shape.batch, min_k_per_split);
+  const bool is_grouped = problem.cuts != Cuts::Nothing;
+  const SplitK split =
+      is_grouped ? split_k(shape.k, 1) : split_k_to_fill(shape.k, tiles * shape.batch, min_k_per_split);
   const TemplateType loader = problem.dtype == at::kChar ? TemplateType("WideningLoader", problem.dtype, problem.result)
                                                          : TemplateType("StridedLoader", problem.dtype);
   return {.kernel = &instantiate(kernel, written_dtype(problem, split), loader, loader, first_epilogue(problem, split),
-                                 block.bm, block.bn, block.threads, arguments...),
-          .tiles = tiles,
+                                 is_grouped, block.bm, block.bn, block.threads, arguments...),
+          .bm = block.bm,
+          .bn = block.bn,
           .threads = block.threads,
           .split = split};
 }
@@ -116,12 +119,13 @@ MatmulPlan tiled(const MatmulProblem& problem, const TileChoice& choice) {
   const ScalarType written = written_dtype(problem, choice.split);
   const auto kernel = [&](const KernelTemplate& of, const auto&... arguments) {
     return &instantiate(of, choice.config->type.c_str(), written, loader(problem.a), loader(problem.b),
-                        first_epilogue(problem, choice.split), arguments...);
+                        first_epilogue(problem, choice.split), problem.cuts != Cuts::Nothing, arguments...);
   };
   const bool stores_in_bulk = choice.split.count > 1 ? problem.shape.n * c10::elementSize(written) % kWidestAccess == 0
                                                      : problem.has_plain_rows;
   return {.kernel = choice.config->on_warpgroups ? kernel(kOnWarpgroups, stores_in_bulk) : kernel(kTiled),
-          .tiles = choice.tiles(problem.shape),
+          .bm = choice.config->bm,
+          .bn = choice.config->bn,
           .threads = choice.config->threads,
           .split = choice.split,
           .tensor_core_products = choice.config->tensor_core_products,
@@ -134,15 +138,17 @@ MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(cons
   const DeviceProfile::Gemm& profile = current_profile().gemm;
   if (profile.direct) return direct(problem);
   if (problem.shape.m <= kMaxGemvRows && !overrides.tile) return gemv(problem);
-  const TiledGemm gemm{.kernel = "matmul",
-                       .dtype = problem.dtype,
-                       .precision = problem.precision,
-                       .shape = problem.shape,
-                       .unaligned = !problem.a.aligned || !problem.b.aligned,
-                       .max_splits = profile.split_k.max_splits,
-                       .variant = {problem.a.row_major, problem.a.aligned, problem.b.row_major, problem.b.aligned},
-                       .a = tile_source(problem.dtype, problem.a.aligned, problem.a.row_major),
-                       .b = tile_source(problem.dtype, problem.b.aligned, !problem.b.row_major)};
+  const TiledGemm gemm{
+      .kernel = problem.cuts == Cuts::Nothing ? "matmul" : "grouped matmul",
+      .dtype = problem.dtype,
+      .precision = problem.precision,
+      .shape = problem.shape,
+      .unaligned = !problem.a.aligned || !problem.b.aligned,
+      .max_splits = problem.cuts == Cuts::Nothing ? profile.split_k.max_splits : 1,
+      .variant = {problem.a.row_major, problem.a.aligned, problem.b.row_major, problem.b.aligned},
+      // The copy engine cannot stop at the end of a group's k.
+      .a = tile_source(problem.dtype, problem.a.aligned && problem.cuts != Cuts::K, problem.a.row_major),
+      .b = tile_source(problem.dtype, problem.b.aligned, !problem.b.row_major)};
   const auto kernel = [&](const TileChoice& choice) -> Kernel& { return *tiled(problem, choice).kernel; };
   return tiled(problem, select_tiles(gemm, kernel, [&](const TileChoice& choice) { trial(tiled(problem, choice)); }));
 }

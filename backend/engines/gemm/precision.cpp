@@ -18,6 +18,10 @@ Precision matmul_precision(ScalarType dtype) {
   return allowed_precision(dtype, at::Float32Op::MATMUL);
 }
 
+Precision recurrent_precision(ScalarType dtype) {
+  return allowed_precision(dtype, at::Float32Op::RNN);
+}
+
 Precision convolution_precision(ScalarType dtype) {
   return allowed_precision(dtype, at::Float32Op::CONV);
 }

@@ -3,6 +3,7 @@
 from torch_ingot_cli.bench.row import Row
 from torch_ingot_cli.bench.rows import (
     compiled,
+    fusion,
     host,
     image_layers,
     memory_bound,
@@ -24,6 +25,7 @@ FIXED = {
     "image_layers": image_layers.ROWS,
     "host": host.ROWS,
     "startup": startup.ROWS,
+    "fusion": fusion.ROWS,
 }
 GROUPS: dict[str, list[Row]] = MODELS | SWEEPS | FIXED
 # The groups whose rows may run warpgroup kernels, and so are timed by the portable path too.

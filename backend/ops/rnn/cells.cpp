@@ -1,5 +1,5 @@
-// The cells that PyTorch builds nn.LSTM and nn.GRU from, with two matrix products before each.
-#include "generated/ops/rnn/rnn.h"
+// The ops that PyTorch builds nn.LSTMCell and nn.GRUCell from, with two matrix products before each.
+#include "generated/ops/rnn/cells.h"
 
 #include "backend/launch/offsets.h"
 #include "backend/op.h"
@@ -7,10 +7,10 @@
 namespace ingot {
 namespace {
 
-const KernelTemplate kLstm("rnn/rnn.metal", "lstm_cell");
-const KernelTemplate kLstmBackward("rnn/rnn.metal", "lstm_cell_backward");
-const KernelTemplate kGru("rnn/rnn.metal", "gru_cell");
-const KernelTemplate kGruBackward("rnn/rnn.metal", "gru_cell_backward");
+const KernelTemplate kLstm("rnn/cells.metal", "lstm_cell");
+const KernelTemplate kLstmBackward("rnn/cells.metal", "lstm_cell_backward");
+const KernelTemplate kGru("rnn/cells.metal", "gru_cell");
+const KernelTemplate kGruBackward("rnn/cells.metal", "gru_cell_backward");
 
 constexpr int64_t kLstmGates = 4;
 constexpr int64_t kGruGates = 3;
