@@ -43,11 +43,7 @@ void defer_or_launch(const Launch& plain, size_t buffers, const auto& describe) 
     Deferral deferral(stream, bytes);
     if (deferral.is_possible()) {
       Window& window = Window::of(stream);
-      if (!window.has_room(buffers)) deferral.flush();
-      if (!window.has_room(buffers)) window.discard();  // it holds only the buffers of ops that were refused
-      Op& op = window.begin_op();
-      op.bytes = bytes;
-      if (describe(window, op)) return window.end_op(deferral, plain);
+      if (window.add(deferral, plain, {bytes, buffers}, [&](Op& op) { return describe(window, op); })) return;
     }
   }
   dispatch(stream, plain);
@@ -98,8 +94,8 @@ void launch_cat(const Launch& plain, const Tensor& out, const Tensor& first, con
   defer_or_launch(plain, 4, [&](Window& window, Op& op) {
     const ScalarType dtype = bits_dtype(out.scalar_type());
     op.count = out.numel();
-    op.run = 1;
-    for (int64_t axis = dim; axis < out.dim(); ++axis) op.run *= first.size(axis);
+    int64_t run = 1;
+    for (int64_t axis = dim; axis < out.dim(); ++axis) run *= first.size(axis);
     op.node = {.functor = "Cat", .count = 4};
     op.node.terms[0] = tensor_term(dtype, add_tensor(window, out, Layout::dense(op.count)));
     for (int part = 0; part < 2; ++part) {
@@ -111,7 +107,7 @@ void launch_cat(const Launch& plain, const Tensor& out, const Tensor& first, con
       }
       op.node.terms.at(1 + part) = tensor_term(dtype, add_tensor(window, tensor, layout));
     }
-    const Layout parts({op.run, 2, op.count / op.run / 2}, {0, 1, 0});
+    const Layout parts({run, 2, op.count / run / 2}, {0, 1, 0});
     op.node.terms[3] = tensor_term(at::kByte, window.buffers().add_strided({}, 1, parts));
     op.node.terms[3].source = Source::Coordinate;
     return true;

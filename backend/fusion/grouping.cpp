@@ -5,15 +5,17 @@
 namespace ingot::fusion {
 namespace {
 
-bool depends_on_position(const Node& node) {
-  return std::ranges::any_of(node.inputs(), [](const Term& term) {
-    return term.source != Source::Tensor && term.source != Source::Immediate;
-  });
+using Map = std::optional<Layout>;
+
+constexpr int64_t kMinDenseRun = 8;
+
+bool draws_on_position(const Node& node) {
+  return std::ranges::any_of(node.inputs(), [](const Term& term) { return !term.has_tensor() && term.source != Source::Immediate; });
 }
 
 // Whether it maps one tensor to another, as an epilogue can.
 bool is_unary(const Node& node) {
-  return node.outputs == 1 && !depends_on_position(node) && std::ranges::all_of(node.inputs(), [](const Term& term) {
+  return node.outputs == 1 && std::ranges::all_of(node.inputs(), [](const Term& term) {
            return term.source == Source::Immediate ? c10::elementSize(term.stored) <= 8 : term.node != Term::kNone;
          });
 }
@@ -40,9 +42,9 @@ class Grouper {
         try_loop({Loop::Epilogue, root, op.count})) {
       return;
     }
-    if (const int reduction = latest_ancestor(root, Kind::Reduction); reduction >= 0) {
-      const Group rows{Loop::Rows, root, ops_[reduction].count, ops_[reduction].rows};
-      if (admits(rows, op) && try_loop(rows)) return;
+    if (const int reduction = latest_ancestor(root, Kind::Reduction); reduction >= 0 && ops_[reduction].rows &&
+        try_loop({Loop::Rows, root, ops_[reduction].count, ops_[reduction].rows})) {
+      return;
     }
     try_loop({op.node.kind == Kind::Reduction ? Loop::Reduction : Loop::Flat, root, op.count});
   }
@@ -53,49 +55,80 @@ class Grouper {
     return latest;
   }
 
-  static bool admits(const Group& group, const Op& op) {
+  // The map of an op that nothing rearranges. None stands for the loop's own order.
+  static Map natural_map(const Group& group, const Op& op) {
+    return group.loop == Loop::Rows && op.results() == group.rows.rows ? Map(group.row_map()) : std::nullopt;
+  }
+
+  bool admits(const Group& group, const Op& op, const Map& map) const {
     const Kind kind = op.node.kind;
-    const bool is_pointwise = kind == Kind::Pointwise && op.count == group.count;
-    switch (group.loop) {
-      case Loop::Lists: return kind == Kind::List;
-      case Loop::Epilogue:
-        return (is_pointwise && is_unary(op.node)) || (kind == Kind::Producer && op.count == group.count);
-      case Loop::Rows:
-        if (kind == Kind::Reduction) return op.rows == group.rows;
-        if (op.run > 1 && group.rows.length == 2) return false;  // a part of this `cat` could pass for a row's value
-        return is_pointwise ||
-               (kind == Kind::Pointwise && op.count == group.rows.rows && !depends_on_position(op.node));
-      default: return is_pointwise;
+    if (group.loop == Loop::Lists) return kind == Kind::List;
+    if (group.loop == Loop::Epilogue) {
+      return !map && op.count == group.count && (kind == Kind::Producer || (kind == Kind::Pointwise && is_unary(op.node)));
+    }
+    const bool is_per_row = map && map == natural_map(group, op);
+    if (kind == Kind::Reduction) return is_per_row && op.rows == group.rows;
+    if (kind != Kind::Pointwise) return false;
+    if (!map) return op.count == group.count;
+    if (draws_on_position(op.node)) return false;
+    if (is_per_row) return true;
+    // A transposition would leave all of the op's accesses uncoalesced. Repeating it pays for a constant, and for a part
+    // of a `cat`.
+    const Layout::Step fastest = map->steps().front();
+    const bool stays_dense = op.reads == 0 || (fastest.stride == 1 && fastest.size >= kMinDenseRun);
+    const bool is_cheap = op.reads == 0 || 2 * op.count == group.count;
+    return stays_dense && (op.count == group.count || (is_cheap && buffers_[op.node.terms[0].tensor].is_freed()));
+  }
+
+  // The map that a reader asks of the source of one of its terms. False if there is none.
+  bool find_map(const Group& group, const Map& of_reader, const Term& term, Map& found) const {
+    found = of_reader;
+    if (term.tensor == ops_[term.node].node.terms.at(term.part).tensor) return true;
+    const Layout& read = buffers_[term.tensor].layout;
+    found = of_reader ? read.after(*of_reader) : read;
+    if (!found) return false;
+    if (*found == Layout::dense(group.count)) found.reset();
+    return true;
+  }
+
+  // Calls `visit(source, whether it has a map, that map)`. A reduction reads in the loop's own order.
+  void for_each_source(const Group& group, const Op& op, const Map& own, const auto& visit) const {
+    for (const Term& term : op.node.inputs()) {
+      if (!contains(open_, term.node)) continue;
+      Map map;
+      const bool exists = find_map(group, op.node.kind == Kind::Reduction ? std::nullopt : own, term, map);
+      visit(term.node, exists, map);
     }
   }
 
-  // Whether an op with fewer positions than the loop can be computed anew wherever it is read. That is so of a
-  // constant, and of one of the two parts of a `cat`.
-  bool can_repeat(const Group& group, int index, Mask parts) const {
-    const Op& op = ops_[index];
-    const bool is_part = group.loop == Loop::Flat && contains(parts, index) && 2 * op.count == group.count;
-    const bool is_constant = (group.loop == Loop::Flat || group.loop == Loop::Reduction) && op.reads == 0;
-    return (is_part || is_constant) && op.node.kind == Kind::Pointwise && !depends_on_position(op.node) &&
-           buffers_[op.node.terms[0].tensor].is_freed();
-  }
-
-  // Takes the members' sources, and other readers of those, which would otherwise force a store.
+  // Takes the members' sources, and other readers of those, which would otherwise force a store. All the readers of a
+  // member must agree on its map.
   void grow(Group& group) const {
     Mask wanted = 0;
-    Mask parts = 0;
+    Mask disputed = 0;
+    const auto asked_of = [&](int index) { return group.map_of(index) != nullptr ? Map(*group.map_of(index)) : Map(); };
     for (int i = group.root; i >= 0 && std::popcount(group.members) < Chain::kMaxNodes; --i) {
       const Op& op = ops_[i];
-      const bool is_connected =
-          contains(wanted, i) || (group.loop != Loop::Epilogue && (op.sources & wanted & open_) != 0);
-      if (i != group.root && !(contains(open_, i) && is_connected)) continue;
-      if (i == group.root || admits(group, op)) {
-        group.members |= bit(i);
-        if (op.node.kind == Kind::Producer) return;
-        wanted |= op.sources;
-        if (op.run > 1) parts |= op.sources;
-      } else if (can_repeat(group, i, parts)) {
-        group.members |= bit(i);
+      const bool is_wanted = contains(wanted, i);
+      const bool is_sibling = !is_wanted && group.loop != Loop::Epilogue && (op.sources & wanted) != 0;
+      if (!contains(open_ & ~disputed, i) || !(i == group.root || is_wanted || is_sibling)) continue;
+      const Map own = is_wanted ? asked_of(i) : natural_map(group, op);
+      bool fits = (group.loop == Loop::Reduction && i == group.root) ||
+                  admits(group, op, own);
+      if (fits && is_sibling) {
+        for_each_source(group, op, own, [&](int source, bool exists, const Map& map) {
+          fits &= !contains(wanted, source) || (exists && map == asked_of(source));
+        });
       }
+      if (!fits) continue;
+      group.members |= bit(i);
+      if (op.node.kind == Kind::Producer) return;
+      if (own && !is_wanted) group.maps.emplace_back(i, *own);
+      for_each_source(group, op, own, [&](int source, bool exists, const Map& map) {
+        if (!exists || (contains(wanted, source) && map != asked_of(source))) disputed |= bit(source);
+        if (map && !contains(wanted, source)) group.maps.emplace_back(source, *map);
+        wanted |= bit(source);
+      });
     }
   }
 
@@ -175,7 +208,7 @@ class Grouper {
   bool is_safe(const Group& group) const {
     Accesses all;
     Mask produced = 0;
-    Mask exclusive = 0;  // stores that not even the same position may load
+    Mask exclusive = 0;  // buffers that other threads access than those of the same position
     for (int i = std::countr_zero(group.members); i <= group.root; ++i) {
       const Op& op = ops_[i];
       if (!contains(group.members, i)) {
@@ -188,13 +221,15 @@ class Grouper {
       const Accesses own = accesses_of(group, i);
       if ((own.loads & produced) != 0 || (buffers_.overlapping(own.stores) & all.stores) != 0) return false;
       for_each_bit(op.writes, [&](int buffer) { produced |= buffers_[buffer].shares; });
-      if (op.results() != group.count || group.loop == Loop::Epilogue) exclusive |= own.stores;
+      const bool is_mapped = group.map_of(i) != nullptr;
+      if (is_mapped || op.results() != group.count || group.loop == Loop::Epilogue) exclusive |= own.stores;
+      if (is_mapped && op.node.kind != Kind::Reduction) exclusive |= own.loads;
       all = {all.loads | own.loads, all.stores | own.stores};
     }
     bool races = false;
     for_each_bit(all.stores, [&](int stored) {
       const Buffer& buffer = buffers_[stored];
-      races |= (buffer.overlaps & all.loads & ~(contains(exclusive, stored) ? 0 : buffer.aliases)) != 0;
+      races |= (buffer.overlaps & all.loads & ~(contains(exclusive, stored) ? 0 : buffer.aliases & ~exclusive)) != 0;
     });
     return !races;
   }

@@ -16,6 +16,15 @@ struct Group {
   RowShape rows;      // of Loop::Rows
   Mask members = 0;
   std::array<Mask, Node::kMaxOutputs> storing = {};  // for each output, the members that must write it to memory
+  // For an op whose results are not one for each position of the loop, in order: the position of its own at each.
+  c10::SmallVector<std::pair<int, Layout>, 6> maps = {};
+
+  // That of an op with a result for each row.
+  Layout row_map() const { return {{rows.length, rows.rows}, {0, 1}}; }
+  const Layout* map_of(int index) const {
+    const auto* found = std::ranges::find(maps, index, &std::pair<int, Layout>::first);
+    return found != maps.end() ? &found->second : nullptr;
+  }
 };
 
 // What became of a group that was offered.

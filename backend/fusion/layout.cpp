@@ -6,21 +6,33 @@ Layout::Layout(IntArrayRef sizes, IntArrayRef strides) {
   for (size_t axis = 0; axis < sizes.size(); ++axis) append({sizes[axis], strides[axis]});
 }
 
-std::optional<Layout> Layout::repeated(int64_t run, int64_t times) const {
+bool Layout::rearranges(int64_t count) const {
+  int64_t reached = 1;
+  for (auto left = std::ranges::count_if(steps_, &Step::stride); left > 0; --left) {
+    const auto* next = std::ranges::find(steps_, reached, &Step::stride);
+    if (next == steps_.end()) return false;
+    reached *= next->size;
+  }
+  return reached == count;
+}
+
+std::optional<Layout> Layout::after(const Layout& map) const {
   Layout result;
-  for (Step step : steps_) {
-    if (times > 1 && run < step.size) {
-      if (step.size % run != 0) return std::nullopt;
-      result.append({run, step.stride});
-      result.append({std::exchange(times, 1), 0});
-      step = {step.size / run, step.stride * run};
-    } else if (times > 1) {
-      if (run % step.size != 0) return std::nullopt;
-      run /= step.size;
+  for (Step step : map.steps_) {
+    // The step moves through those of our axes that its stride reaches.
+    for (const auto* axis = steps_.begin(); step.stride != 0 && step.size > 1; ++axis) {
+      if (step.stride >= axis->size) {
+        if (step.stride % axis->size != 0) return std::nullopt;
+        step.stride /= axis->size;
+        continue;
+      }
+      const int64_t taken = std::min(step.size, axis->size / step.stride);
+      if (axis->size % (taken * step.stride) != 0 || step.size % taken != 0) return std::nullopt;
+      result.append({taken, step.stride * axis->stride});
+      step = {step.size / taken, 1};
     }
     result.append(step);
   }
-  result.append({times, 0});
   return result;
 }
 

@@ -29,8 +29,10 @@ class Layout {
       steps_.push_back(step);
     }
   }
-  // With each run of `run` positions visited `times` times. Nothing if such a run is no whole number of steps.
-  std::optional<Layout> repeated(int64_t run, int64_t times) const;
+  // Whether it reaches every offset below `count`, and each equally often: it only permutes and broadcasts.
+  bool rearranges(int64_t count) const;
+  // The offsets of the positions that `map` gives, which rearranges this one's. Nothing if no strides give them.
+  std::optional<Layout> after(const Layout& map) const;
 
   std::span<const Step> steps() const { return {steps_.data(), steps_.size()}; }
   bool operator==(const Layout& other) const { return std::ranges::equal(steps_, other.steps_); }

@@ -30,27 +30,34 @@ Lowering::Lowering(std::span<const Op> ops, const Buffers& buffers, const Group&
   succeeded_ = group.loop == Loop::Lists || (group.loop == Loop::Epilogue ? plan_epilogue() : plan_chunks());
 }
 
-int8_t Lowering::slot_for(const Op& op, const Term& term, bool is_output) {
+int8_t Lowering::slot_for(int index, const Term& term, bool is_output) {
+  const Layout* map = is_output || ops_[index].node.kind != Kind::Reduction ? group_.map_of(index) : nullptr;
   for (size_t i = 0; i < accesses_.size() && !is_output; ++i) {
-    const Chain::Slot& slot = chain_.slots[i];
-    if (accesses_[i].buffer == term.tensor && !slot.is_output && slot.dtype == term.stored)
+    const Access& known = accesses_[i];
+    const bool maps_agree = known.map != nullptr && map != nullptr ? *known.map == *map : known.map == map;
+    if (known.buffer == term.tensor && maps_agree && !chain_.slots[i].is_output && chain_.slots[i].dtype == term.stored) {
       return static_cast<int8_t>(i);
+    }
   }
-  accesses_.push_back({term.tensor, &op});
+  accesses_.push_back({term.tensor, map});
   chain_.slots.push_back({.dtype = term.stored, .pattern = AccessPattern::Vector, .is_output = is_output});
   return static_cast<int8_t>(accesses_.size() - 1);
 }
 
 // Renumbers the ops' terms. Outputs take the first slots.
 bool Lowering::add_nodes() {
+  bool stores_twice = false;
   for_each_bit(group_.members, [&](int index) {
     const Op& op = ops_[index];
     Node& node = chain_.nodes.emplace_back(op.node);
-    node.is_per_row = group_.loop == Loop::Rows && op.results() != group_.count;
+    const Layout* map = group_.map_of(index);
+    node.is_per_row = group_.loop == Loop::Rows && map != nullptr && *map == group_.row_map();
+    const bool stores = contains(group_.storing[0] | group_.storing[1], index);
+    stores_twice |= stores && map != nullptr && !node.is_per_row && op.count != group_.count;
     const bool stores_itself = group_.loop == Loop::Reduction && index == group_.root;
     for (int part = 0; part < node.outputs; ++part) {
       Term& term = node.terms.at(part);
-      term.tensor = contains(group_.storing.at(part), index) && !stores_itself ? slot_for(op, term, true) : Term::kNone;
+      term.tensor = contains(group_.storing.at(part), index) && !stores_itself ? slot_for(index, term, true) : Term::kNone;
       term.operand = 0;
     }
   });
@@ -66,7 +73,7 @@ bool Lowering::add_nodes() {
       }
       term.node = Term::kNone;
       term.part = 0;
-      if (term.has_tensor()) term.tensor = slot_for(op, term, false);
+      if (term.has_tensor()) term.tensor = slot_for(index, term, false);
       if (!takes_scalar(term)) continue;
       term.operand = static_cast<uint8_t>(scalars_.size());
       scalars_.push_back({&op, operand});
@@ -77,35 +84,17 @@ bool Lowering::add_nodes() {
     }
     ++node;
   });
-  return !accesses_.empty() && accesses_.size() <= ChunkPlan::kMaxTensors && scalars_.size() <= Chain::kMaxScalars;
-}
-
-// An op with fewer positions than the loop is repeated: along a row, or for both parts of a `cat`.
-std::optional<Layout> Lowering::layout_in_loop(const Access& access) const {
-  const Layout& own = buffers_[access.buffer].layout;
-  const bool is_output = chain_.slots[&access - accesses_.data()].is_output;
-  if ((is_output ? access.owner->results() : access.owner->count) == group_.count) return own;
-  if (group_.loop == Loop::Rows) return own.repeated(1, group_.rows.length);
-  const auto owner = static_cast<int>(access.owner - ops_.data());
-  std::optional<int64_t> run;
-  bool agree = !is_output;
-  for_each_bit(group_.members, [&](int index) {
-    const Op& reader = ops_[index];
-    if (contains(reader.sources, owner))
-      agree &= reader.count == group_.count && run.value_or(reader.run) == reader.run;
-    if (contains(reader.sources, owner)) run = reader.run;
-  });
-  return agree && run ? own.repeated(*run, 2) : std::nullopt;
+  return !stores_twice && !accesses_.empty() && accesses_.size() <= ChunkPlan::kMaxTensors && scalars_.size() <= Chain::kMaxScalars;
 }
 
 bool Lowering::plan_chunks() {
   c10::SmallVector<Layout, 8> layouts;
   c10::SmallVector<StridedTensor, 8> tensors;
   for (const Access& access : accesses_) {
-    std::optional<Layout> layout = layout_in_loop(access);
+    const Buffer& buffer = buffers_[access.buffer];
+    std::optional<Layout> layout = access.map != nullptr ? buffer.layout.after(*access.map) : buffer.layout;
     if (!layout) return false;
     layouts.push_back(std::move(*layout));
-    const Buffer& buffer = buffers_[access.buffer];
     tensors.push_back({.address = buffer.piece.span.address,
                        .element_size = buffer.element_size,
                        .is_output = chain_.slots[tensors.size()].is_output});

@@ -20,10 +20,10 @@ class Lowering {
   void bind(Kernel& kernel, StoredLaunch& launch) const;
 
  private:
-  // A buffer as the kernel sees it. `owner` is an op that accesses it so.
+  // A buffer as the kernel sees it, through one of the group's maps or none.
   struct Access {
     int buffer;
-    const Op* owner;
+    const Layout* map;
   };
   // A scalar parameter, which is an operand of a plain launch.
   struct Scalar {
@@ -32,10 +32,9 @@ class Lowering {
   };
 
   bool add_nodes();
-  int8_t slot_for(const Op& op, const Term& term, bool is_output);
+  int8_t slot_for(int index, const Term& term, bool is_output);
   bool plan_chunks();
   bool plan_epilogue();
-  std::optional<Layout> layout_in_loop(const Access& access) const;
   const Op& first_op() const { return ops_[std::countr_zero(group_.members)]; }
   void bind_lists(Kernel& kernel, StoredLaunch& launch) const;
   void bind_epilogue(Kernel& kernel, StoredLaunch& launch) const;

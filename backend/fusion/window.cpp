@@ -10,6 +10,9 @@ namespace ingot::fusion {
 namespace {
 
 constexpr double kLaunchSeconds = 2e-6;
+constexpr int kCrowded = 16;
+// So that a busy host does not cut the chains of a test.
+constexpr double kForcedPatienceSeconds = 0.2;
 
 }  // namespace
 
@@ -28,16 +31,21 @@ bool Window::writes(Span span) const {
   return found;
 }
 
-Op& Window::begin_op() {
-  Op& op = ops_.at(size_);
+bool Window::prepare(Op& op, c10::function_ref<bool(Op&)> describe) const {
   op.rows = {};
-  op.run = 1;
   op.reads = op.writes = op.sources = op.ancestors = 0;
-  return op;
+  if (!describe(op)) return false;
+  for (int i = 0; i < op.node.count; ++i) {
+    Term& term = op.node.terms[i];
+    if (term.source != Source::Tensor) continue;
+    (i < op.node.outputs ? op.writes : op.reads) |= bit(term.tensor);
+    if (i >= op.node.outputs) link(op, term);
+  }
+  return true;
 }
 
 // An input can come straight from the last op that wrote its memory, if both have each element at the same position,
-// or if the reader only repeats them.
+// or if the reader only rearranges a dense result.
 void Window::link(Op& op, Term& term) const {
   const Buffer& read = buffers_[term.tensor];
   int index = size_ - 1;
@@ -47,12 +55,12 @@ void Window::link(Op& op, Term& term) const {
   for (int part = 0; part < source.node.outputs; ++part) {
     const int output = source.node.terms.at(part).tensor;
     const Buffer& written = buffers_[output];
-    const auto is_repeated = [&] {
+    const auto is_rearranged = [&] {
       return written.form == Buffer::Form::Strided && read.form == written.form && read.piece == written.piece &&
-             read.element_size == written.element_size && op.count % source.results() == 0 &&
-             written.layout.repeated(op.run, op.count / source.results()) == read.layout;
+             read.element_size == written.element_size && written.layout == Layout::dense(source.results()) &&
+             read.layout.rearranges(source.results());
     };
-    if ((source.writes & read.shares) != bit(output) || (output != term.tensor && !is_repeated())) continue;
+    if ((source.writes & read.shares) != bit(output) || (output != term.tensor && !is_rearranged())) continue;
     term.node = static_cast<int8_t>(index);
     term.part = static_cast<uint8_t>(part);
     op.sources |= bit(index);
@@ -71,18 +79,22 @@ void Window::announce(Deferral& deferral, const Op& op) const {
   deferral.announce(uses);
 }
 
-void Window::end_op(Deferral& deferral, const Launch& plain) {
-  Op& op = ops_[size_];
-  for (int i = 0; i < op.node.count; ++i) {
-    Term& term = op.node.terms[i];
-    if (term.source != Source::Tensor) continue;
-    (i < op.node.outputs ? op.writes : op.reads) |= bit(term.tensor);
-    if (i >= op.node.outputs) link(op, term);
+bool Window::add(Deferral& deferral, const Launch& plain, Size size, c10::function_ref<bool(Op&)> describe) {
+  if (size_ == kCapacity || buffers_.size() + size.buffers > Buffers::kCapacity || is_scheduled_) deferral.flush();
+  if (size_ == 0) buffers_.clear();  // of any op that failed here
+  if (!prepare(ops_.at(size_), describe)) return false;
+  // Where a new chain begins, a flush cuts none in two.
+  if (ops_[size_].sources == 0 && (size_ >= kCrowded || buffers_.size() > Buffers::kCapacity / 2) && size_ > 0) {
+    deferral.flush();
+    if (!prepare(ops_[0], describe)) return false;
   }
+  Op& op = ops_[size_];
+  op.bytes = size.bytes;
   op.plain.assign(plain);
   if (deferral.needs_uses()) announce(deferral, op);
-  op.author = deferral.defer(*this);
+  op.author = deferral.defer(*this, mode() == Mode::Forced ? kForcedPatienceSeconds : 0);
   ++size_;
+  return true;
 }
 
 void Window::schedule() {

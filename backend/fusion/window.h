@@ -2,27 +2,29 @@
 // lock.
 #pragma once
 
+#include <c10/util/FunctionRef.h>
+
 #include "backend/fusion/op.h"
 
 namespace ingot::fusion {
 
 class Window final : public detail::DeferredWork {
  public:
-  static constexpr int kCapacity = 32;
+  static constexpr int kCapacity = 40;
 
   // There is one for each stream, which lives as long as the process.
   static Window& of(Stream& stream);
 
-  bool has_room(size_t buffers) const {
-    return size_ < kCapacity && buffers_.size() + buffers <= Buffers::kCapacity && !is_scheduled_;
-  }
+  struct Size {
+    uint64_t bytes;
+    size_t buffers;  // at most
+  };
+
+  // `describe` fills in the op and adds its buffers, or declines. It may be called again, after a flush.
+  bool add(Deferral& deferral, const Launch& plain, Size size, c10::function_ref<bool(Op&)> describe);
+  Buffers& buffers() { return buffers_; }
   // Whether an op that waits here writes this memory.
   bool writes(Span span) const;
-
-  // An op takes these two steps. In between, the caller describes it and adds its buffers.
-  Op& begin_op();
-  Buffers& buffers() { return buffers_; }
-  void end_op(Deferral& deferral, const Launch& plain);
 
   void flush() override;
   void discard() override;
@@ -30,6 +32,7 @@ class Window final : public detail::DeferredWork {
  private:
   explicit Window(Stream& stream) : stream_(stream) {}
 
+  bool prepare(Op& op, c10::function_ref<bool(Op&)> describe) const;
   void link(Op& op, Term& term) const;
   void announce(Deferral& deferral, const Op& op) const;
   void schedule();

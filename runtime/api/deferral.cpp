@@ -32,10 +32,10 @@ void Deferral::announce(std::span<const detail::Use> uses) {
   stream_.announce({.operation = detail::Dispatch{}, .uses = uses});
 }
 
-Authorship Deferral::defer(detail::DeferredWork& work) {
+Authorship Deferral::defer(detail::DeferredWork& work, double min_patience) {
   Authorship author;
   if (any_profile_running.load(std::memory_order_relaxed)) author = std::make_shared<detail::Author>();
-  stream_.defer(work, bytes_);
+  stream_.defer(work, bytes_, min_patience);
   return author;
 }
 

@@ -36,8 +36,9 @@ class INGOT_API Deferral {
   // Graphs and the tracking of errors must hear of memory while it is still allocated, and from the issuing thread.
   bool needs_uses() const;
   void announce(std::span<const detail::Use> uses);
-  // The launch is now part of `work`, which is the same object for the life of the stream.
-  Authorship defer(detail::DeferredWork& work);
+  // The launch is now part of `work`, which is the same object for the life of the stream. An idle device waits for
+  // more at least `min_patience` seconds.
+  Authorship defer(detail::DeferredWork& work, double min_patience);
 
  private:
   detail::StreamState& stream_;

@@ -32,7 +32,7 @@ void StreamState::commit_left(std::chrono::nanoseconds left_for) {
     return;
   }
   // More may come to fuse it with. An idle device waits for that no longer than the work would take.
-  const double patience = std::min(device.profile.seconds_to_move(deferred_bytes_), kMaxPatienceSeconds);
+  const double patience = min_patience_ + std::min(device.profile.seconds_to_move(deferred_bytes_), kMaxPatienceSeconds);
   if (is_deferring() && (std::chrono::duration<double>(left_for).count() < patience || !has_finished(submitted())))
     return;
   try {
@@ -58,7 +58,8 @@ void StreamState::announce(const Command& command) {
   if (!capture_ && device.faults.is_tracking()) device.faults.on_command(*this, command);
 }
 
-void StreamState::defer(DeferredWork& work, uint64_t bytes) {
+void StreamState::defer(DeferredWork& work, uint64_t bytes, double min_patience) {
+  min_patience_ = min_patience;
   if (!capture_) begin_deferral();
   deferred_.store(&work, std::memory_order_relaxed);
   deferred_bytes_ += bytes;

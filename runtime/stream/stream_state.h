@@ -68,7 +68,7 @@ class StreamState final : public Batcher {
   // See runtime/api/deferral.h.
   void prepare_to_defer(uint64_t bytes);
   void announce(const Command& command);
-  void defer(DeferredWork& work, uint64_t bytes);
+  void defer(DeferredWork& work, uint64_t bytes, double min_patience);
   void flush_deferred() {
     if (is_deferring() && !is_flushing_) flush();
   }
@@ -105,6 +105,7 @@ class StreamState final : public Batcher {
 
   std::atomic<DeferredWork*> deferred_ = nullptr;  // while there is some
   uint64_t deferred_bytes_ = 0;
+  double min_patience_ = 0;
   bool is_flushing_ = false;  // its commands have been announced
 };
 

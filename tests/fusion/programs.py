@@ -62,6 +62,12 @@ class Program:
     def transposed(self):
         self.keep((self.pick().t() * 0.75).contiguous().view(self.shape))
 
+    def permuted(self):
+        x = self.pick()
+        if self.shape[1] % 16 == 0:
+            blocks = (x * 0.75).view(self.shape[0], 2, -1).transpose(0, 1).sin()
+            x.view(blocks.shape).add_(blocks)
+
     def rows(self):
         x = self.pick() * 0.75
         self.keep(x + self.random.choice([x.sum(1, keepdim=True), x.amax(1, keepdim=True)]).sin())
@@ -110,7 +116,7 @@ class Program:
     def run(self, length):
         common = [self.pointwise, self.cast, self.in_place, self.rows]
         rare = [self.part_in_place, self.shift, self.alias, self.transposed, self.columns, self.halves, self.product]
-        rare += [self.noise, self.lists, self.read, self.side_stream, self.other_thread]
+        rare += [self.permuted, self.noise, self.lists, self.read, self.side_stream, self.other_thread]
         for _ in range(length):
             self.random.choice(2 * common + rare)()
             self.between_steps()

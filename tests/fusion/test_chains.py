@@ -73,6 +73,22 @@ def test_shapes_that_cut_across_each_other_are_not_fused():
     assert len(compare(lambda x, a, b: (x + a).view(4, 6) * b, randn(6, 4), randn(4), randn(6))) == 2
 
 
+def test_results_that_are_permuted_on_the_way():
+    def heads(x, bias):
+        kept = x + bias
+        return kept, (kept * 2).view(3, 5, 4, 8).transpose(1, 2).contiguous() + 1
+
+    assert len(compare(heads, randn(3, 5, 32), randn(32))) == 1
+
+
+def test_a_result_that_is_read_in_two_orders_is_stored():
+    def mirrored(x):
+        y = x.exp()
+        return y + y.transpose(0, 1)
+
+    assert len(compare(mirrored, randn(6, 6, 8))) == 2
+
+
 def test_a_shifted_view_of_a_result_waits_for_it():
     def shifted(x):
         y = x * 2
@@ -118,7 +134,7 @@ def test_a_rotary_embedding():
 
 
 def test_a_rotary_embedding_of_a_prompt():
-    assert len(compare(rotary, randn(2, 5, 3, 16), *randn(2, 5, 16))) <= 3
+    assert len(compare(rotary, randn(2, 5, 3, 16), *randn(2, 5, 16))) == 1
 
 
 @pytest.mark.parametrize("rows", [1, 40])

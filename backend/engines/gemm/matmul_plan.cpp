@@ -7,7 +7,6 @@
 #include "backend/engines/gemm/warpgroup_selection.h"
 #include "backend/launch/teams.h"
 #include "backend/launch/template_type.h"
-#include "backend/tuning/overrides.h"
 #include "backend/tuning/profile.h"
 #include "kernels/gemm/geometry.h"
 
@@ -137,7 +136,6 @@ MatmulPlan tiled(const MatmulProblem& problem, const TileChoice& choice) {
 MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(const MatmulPlan&)> trial) {
   const DeviceProfile::Gemm& profile = current_profile().gemm;
   if (profile.direct) return direct(problem);
-  if (problem.shape.m <= kMaxGemvRows && !overrides.tile) return gemv(problem);
   const TiledGemm gemm{
       .kernel = problem.cuts == Cuts::Nothing ? "matmul" : "grouped matmul",
       .dtype = problem.dtype,
@@ -149,6 +147,8 @@ MatmulPlan plan_matmul(const MatmulProblem& problem, c10::function_ref<void(cons
       // The copy engine cannot stop at the end of a group's k.
       .a = tile_source(problem.dtype, problem.a.aligned && problem.cuts != Cuts::K, problem.a.row_major),
       .b = tile_source(problem.dtype, problem.b.aligned, !problem.b.row_major)};
+  // With three or four rows, GEMV's arithmetic is slower than Hopper's memory.
+  if (problem.shape.m <= 2 || (problem.shape.m <= kMaxGemvRows && !suits_warpgroups(gemm))) return gemv(problem);
   const auto kernel = [&](const TileChoice& choice) -> Kernel& { return *tiled(problem, choice).kernel; };
   return tiled(problem, select_tiles(gemm, kernel, [&](const TileChoice& choice) { trial(tiled(problem, choice)); }));
 }

@@ -67,7 +67,13 @@ def adamw_default(setting: Setting) -> Work:
     count = sum(weight.numel() for weight in weights)
     optimizer = torch.optim.AdamW(weights, foreach=True)
     description = f"{len(weights)} tensors, {count / 1e6:.0f}M floats"
-    return Work(optimizer.step, description, bytes_moved=7 * 4 * count, outputs=lambda _: weights[-4:])
+
+    def step() -> None:
+        optimizer.step()
+        # Stands for the backward pass, without which several steps would fuse into one.
+        weights[-1].flip(0)
+
+    return Work(step, description, bytes_moved=7 * 4 * count, outputs=lambda _: weights[-4:])
 
 
 ROWS = [
