@@ -1,20 +1,9 @@
 // Fourier transforms, as passes of Stockham's algorithm with a large radix. A pass gathers columns of evenly spaced
 // elements into a tile in threadgroup memory, transforms each in place by decimation in time, and scatters them.
-#include "kernels/common/complex.h"
 #include "kernels/common/flat_grid.h"
 #include "kernels/common/team.h"
 #include "kernels/fft/fft_params.h"
-
-// exp(-2 pi i k / n), for k < n. Whole quarter turns are removed in integers, so only a small angle is rounded.
-template <typename T, typename Index>
-complex<T> root_of_unity(Index k, Index n) {
-  using Signed = select_t<sizeof(Index) == 4, int, long>;
-  const uint quarters = uint(4 * fast::divide(float(k), float(n)) + 0.5f);
-  const T half_turns = T(Signed(4 * k - quarters * n)) / (2 * T(n));
-  complex<T> root{cospi(half_turns), -sinpi(half_turns)};
-  if (quarters & 1) root = {root.im, -root.re};
-  return quarters & 2 ? -root : root;
-}
+#include "kernels/fft/roots.h"
 
 // For each index of a column: that power of its root of unity, and the place with its digits reversed.
 template <typename T>

@@ -1,4 +1,4 @@
-// Parameters of kernels/fft/fft.metal.
+// Parameters of the kernels in this folder.
 #pragma once
 
 #include "kernels/common/divider.h"
@@ -7,8 +7,9 @@
 namespace ingot {
 
 enum : uint32_t {
-  kFftTileBytes = 16384,  // small enough for several threadgroups to share a core
-  kMaxFftStages = 7       // no length that fits a tile has more
+  kFftTileBytes = 16384,   // small enough for several threadgroups to share a core
+  kMaxFftStages = 7,       // no length that fits a tile has more
+  kFftThreadElements = 16  // in power_of_two.metal
 };
 
 // Joins `radix` transforms of length `span` into one.
@@ -47,6 +48,15 @@ struct FftPass {
   FftForm input_form;
   FftForm output_form;
   uint32_t inverse;
+};
+
+// Of power_of_two.metal. Lengths count pairs of floats.
+struct FftSignals {
+  Divider<uint32_t> inner;
+  uint32_t count;
+  uint32_t input_length, output_length;
+  uint32_t inverse;
+  float scale;
 };
 
 }  // namespace ingot

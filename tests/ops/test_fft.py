@@ -27,6 +27,15 @@ def test_any_length(n, dtype):
         assert_accurate(function, x)
 
 
+@pytest.mark.parametrize("n", [2**power for power in range(5, 14)])
+def test_powers_of_two(n):
+    x = sample(2**13 // n + 3, n, dtype=torch.complex64)
+    for function in fft.fft, fft.ifft, lambda t: fft.rfft(t.real), lambda t: fft.fft(t.real), lambda t: fft.irfft(t, n):
+        assert_accurate(function, x)
+    assert_accurate(lambda t: fft.ifft(t, dim=1, norm="ortho"), sample(3, n, 7, dtype=torch.complex64))
+    assert_accurate(lambda t: fft.rfft(t[1:]), sample(n + 1))
+
+
 @pytest.mark.parametrize("n", [100003, 2**20 + 2**19])
 def test_long_signals(n):
     assert_accurate(fft.fft, sample(n, dtype=torch.complex64))
@@ -61,7 +70,7 @@ def test_out():
     assert_matches_cpu(lambda o, t: fft.irfft(t, out=o), torch.empty(0), out)
 
 
-@pytest.mark.parametrize("n", [8, 22])
+@pytest.mark.parametrize("n", [8, 22, 128])
 def test_a_real_signal_has_a_real_mean_and_highest_frequency(n):
     ends = fft.rfft(sample(5, n).to(DEVICE))[:, [0, -1]].imag.cpu()
     assert not ends.any()

@@ -3,6 +3,7 @@
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "backend/launch/offsets.h"
 #include "backend/launch/teams.h"
@@ -15,6 +16,7 @@ namespace {
 const KernelTemplate kTables("fft/fft.metal", "fft_tables");
 const KernelTemplate kChirp("fft/fft.metal", "fft_chirp");
 const KernelTemplate kPass("fft/fft.metal", "fft_pass");
+const KernelTemplate kPowerOfTwo("fft/power_of_two.metal", "fft_power_of_two");
 
 constexpr std::array<int64_t, 5> kRadices{4, 2, 3, 5, 7};
 
@@ -136,6 +138,35 @@ void run_padded(End input, End output, const Transform& transform, const at::Ten
       .run({spectrum}, output);
 }
 
+// The common case, in one launch. False for any other.
+bool try_power_of_two(const End& input, const End& output, const Transform& transform) {
+  constexpr int64_t kTile = int64_t{kTeamGroupSize} * kFftThreadElements;
+  constexpr int64_t kMinLength = 32;
+  constexpr int64_t kMinStridedSignals = 4;  // which fill a sector of memory
+  const bool is_complex = input.form == FftForm::Complex;
+  const int64_t length = is_complex ? transform.length : transform.length / 2;
+  const int64_t inner = input.data.size(2);
+  const auto pairs = [](const End& end) { return end.form == FftForm::Real ? end.data.size(1) / 2 : end.data.size(1); };
+  if (c10::toRealValueType(input.data.scalar_type()) != at::kFloat ||
+      !std::has_single_bit(static_cast<uint64_t>(transform.length)) || length < kMinLength ||
+      length > (inner == 1 ? kTile : kTile / kMinStridedSignals) || (inner > 1 && !is_complex) ||
+      (input.form == FftForm::Hermitian && pairs(input) <= length) || !is_aligned(input.data, 2 * sizeof(float)) ||
+      needs_wide_index(input.data.numel() + output.data.numel())) {
+    return false;
+  }
+  const int64_t count = input.data.size(0) * inner;
+  const FftSignals signals{make_divider<uint32_t>(inner),
+                           static_cast<uint32_t>(count),
+                           static_cast<uint32_t>(pairs(input)),
+                           static_cast<uint32_t>(pairs(output)),
+                           static_cast<uint32_t>(transform.inverse),
+                           static_cast<float>(transform.scale)};
+  constexpr std::array kForms{"FftForm::Complex", "FftForm::Real", "FftForm::Hermitian"};
+  launch(kPowerOfTwo(length, inner > 1, kForms.at(static_cast<size_t>(input.form))),
+         flat_grid(ceil_div(count, kTile / length)), writes(output.data), reads(input.data), signals);
+  return true;
+}
+
 Tensor around(const Tensor& tensor, int64_t dim) {
   return tensor.view({c10::multiply_integers(tensor.sizes().slice(0, dim)), tensor.size(dim), -1});
 }
@@ -159,6 +190,7 @@ Tensor fourier_transform(const Tensor& input, const Transform& transform) {
     from.form = FftForm::Real;
     to.form = FftForm::Hermitian;
   }
+  if (try_power_of_two(from, to, transform)) return output;
   if (is_smooth(transform.length)) {
     Passes(transform.length, transform, complex).run(from, to);
   } else {
