@@ -10,6 +10,7 @@
 #include "backend/engines/copy/transpose.h"
 #include "backend/launch/elementwise.h"
 #include "backend/launch/transfer.h"
+#include "backend/ops/copy/float8.h"
 #include "generated/ops/copy/copy.h"
 #include "runtime/graph.h"
 
@@ -63,10 +64,14 @@ Tensor without_repeats(const Tensor& tensor) {
   return result;
 }
 
+ScalarType converted_as(const Tensor& tensor) {
+  return c10::isFloat8Type(tensor.scalar_type()) ? at::kFloat : tensor.scalar_type();
+}
+
 bool device_converts(const Tensor& destination, const Tensor& source) {
   if (same_meaning(destination, source)) return true;
-  const ScalarType to = destination.scalar_type();
-  const ScalarType from = source.scalar_type();
+  const ScalarType to = converted_as(destination);
+  const ScalarType from = converted_as(source);
   if (!has_metal_type(to) || !has_metal_type(from)) return false;
   // Without float64, kernels convert a double only to and from the other floats.
   const bool has_double = c10::toRealValueType(to) == at::kDouble || c10::toRealValueType(from) == at::kDouble;
@@ -83,7 +88,7 @@ bool spans_overlap(const Tensor& a, const Tensor& b) {
 
 void copy_on_device(const Tensor& destination, const Tensor& source) {
   if (!device_converts(destination, source)) {
-    const bool lacks_float64 = has_metal_type(source.scalar_type()) && has_metal_type(destination.scalar_type());
+    const bool lacks_float64 = has_metal_type(converted_as(source)) && has_metal_type(converted_as(destination));
     note_fallback(c10::str("aten::copy_ from ", source.scalar_type(), " to ", destination.scalar_type()),
                   lacks_float64 ? kWithoutFloat64 : kAnyDevice);
     return copy(destination, source.cpu());
@@ -96,6 +101,10 @@ void copy_on_device(const Tensor& destination, const Tensor& source) {
   }
   if (prefers_transfer(destination.nbytes()) && same_bytes(destination, source)) {
     return current_stream().copy(writable_span(destination), readable_span(source));
+  }
+  if (destination.dtype() != source.dtype() &&
+      (c10::isFloat8Type(destination.scalar_type()) || c10::isFloat8Type(source.scalar_type()))) {
+    return cast_float8(destination, source);
   }
 
   const TensorIterator iter = at::TensorIteratorConfig()
