@@ -22,6 +22,9 @@
 // if structured). Every dispatch stub that they reach must be filled, and they must not read tensor data on the host.
 #define INGOT_REUSE(ops) static_assert(true)
 
+// Defines `kLAYOUTOps` for backend/device/layouts.h, where the layout is Sparse, SparseCsr or NestedTensor.
+#define INGOT_LIST_OPS(layout) static_assert(true)
+
 // Fills one of PyTorch's dispatch stubs with a function, and reuses the ops that call it.
 #define INGOT_STUB(ops, stub, ...) \
   [[maybe_unused]] static const bool stub##_filled = (at::native::stub.set_privateuse1_dispatch_ptr(__VA_ARGS__), true)

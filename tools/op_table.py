@@ -31,7 +31,7 @@ Bindings to a vendor's library, such as `cudnn_convolution`, are left out.
 | that CUDA has | {cuda} |
 
 "Falls back" means that the op [runs on the CPU](pytorch.md#ops-without-a-kernel). "Missing" means that the CPU has no
-kernel either, so the op raises `NotImplementedError`. So does an op whose result is sparse or quantized.
+kernel either, so the op raises `NotImplementedError`. So does an op whose result is quantized.
 [Testing](../internals/testing.md#pytorchs-op-database) describes how the ops are checked.
 """
 

@@ -201,3 +201,11 @@ def header(own_names: Iterable[str], reused_names: Iterable[str]) -> str:
         "}\n}\n}\n",
     ]
     return "\n".join(lines)
+
+
+def layout_ops(layout: str) -> str:
+    """What INGOT_LIST_OPS defines."""
+    cpu, cuda = (parsed_functions().backend_indices[DispatchKey.parse(layout + key)].index for key in ("CPU", "CUDA"))
+    rows = [f'  {{"{name}", {str(cuda.get(name) == kernel).lower()}}},' for name, kernel in cpu.items()]
+    head = f"inline constexpr LayoutOp k{layout}Ops[] = {{"
+    return "\n".join(['#include "backend/device/layouts.h"', "namespace ingot {", head, *rows, "};", "}\n"])

@@ -15,6 +15,7 @@ from pathlib import Path
 
 OWN = re.compile(r"^INGOT_IMPL\(\s*(\w+)\s*(?:,\s*(\w+)\s*)?\)", re.MULTILINE)
 REUSED = re.compile(r'^INGOT_(?:REUSE|STUB|POINTWISE)\(((?:\s*"[^"]*")+)', re.MULTILINE)
+LAYOUTS = re.compile(r"^INGOT_LIST_OPS\((\w+)\)", re.MULTILINE)
 GUARDED = re.compile(r"^#if (!?)INGOT_TORCH_AT_LEAST\((\d+), (\d+)\)$.*?^#endif", re.MULTILINE | re.DOTALL)
 TORCH_VERSION = importlib.metadata.version("torch")
 
@@ -32,13 +33,14 @@ class Request:
 
     own: tuple[str, ...]
     reused: tuple[str, ...]
+    layouts: tuple[str, ...] = ()
 
     @staticmethod
     def scan(text: str) -> Request:
         text = GUARDED.sub(if_compiled, text)
         own = [f"{name}.{overload}" if overload else name for name, overload in OWN.findall(text)]
         reused = " ".join(REUSED.findall(text)).replace('"', " ").split()
-        return Request(tuple(sorted(own)), tuple(sorted(set(reused))))
+        return Request(tuple(sorted(own)), tuple(sorted(set(reused))), tuple(LAYOUTS.findall(text)))
 
 
 def main() -> None:
@@ -64,6 +66,7 @@ def main() -> None:
             text = op_wrappers.header(request.own, request.reused) if request.own or request.reused else ""
         except op_wrappers.UnknownOpError as error:
             sys.exit(f"{source}: error: {error}")
+        text += "".join(map(op_wrappers.layout_ops, request.layouts))
         header.parent.mkdir(parents=True, exist_ok=True)
         text = f"// Generated from {source.as_posix()} by tools/register_ops.py.\n{text}"
         if not header.exists() or header.read_text() != text:

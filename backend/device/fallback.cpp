@@ -1,6 +1,7 @@
 #include "backend/device/fallback.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/SparseCsrTensorUtils.h>
 #include <ATen/native/CPUFallback.h>
 #include <torch/library.h>
 
@@ -42,12 +43,6 @@ void replace_generators(const c10::FunctionSchema& schema, torch::jit::Stack& st
   }
 }
 
-// How PyTorch's fallback writes a result back. It is registered by hand because its schema demands one device.
-Tensor write_back(const Tensor& result, const Tensor& argument) {
-  if (argument.sizes() != result.sizes()) argument.resize_(result.sizes());
-  return argument.copy_(result);
-}
-
 // An argument that the CPU's kernel writes, and the copy that it is given instead.
 struct StagedOutput {
   Tensor argument;
@@ -67,7 +62,7 @@ std::vector<StagedOutput> stage_outputs(const c10::FunctionSchema& schema, torch
     const Tensor tensor = argument.toTensor();
     if (is_batch_norm && schema.arguments()[i].name().starts_with("running_")) {
       staged.push_back({tensor, tensor.cpu()});
-    } else if (schema.arguments()[i].is_out() && !tensor.is_contiguous()) {
+    } else if (schema.arguments()[i].is_out() && tensor.layout() == at::kStrided && !tensor.is_contiguous()) {
       staged.push_back({tensor, tensor.contiguous()});
     } else {
       continue;
@@ -93,12 +88,8 @@ void finish_results(const c10::FunctionSchema& schema, torch::jit::Stack& stack,
   }
 }
 
-void run_unimplemented(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  run_on_cpu(op, *stack, kAnyDevice);
-}
-
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
-  m.fallback(torch::CppFunction::makeFromBoxedFunction<&run_unimplemented>());
+  m.fallback(cpu_fallback_for<c10::DispatchKey::CPU>());
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
@@ -107,22 +98,41 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 
 }  // namespace
 
-void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack, std::string_view device) {
-  const c10::FunctionSchema& schema = op.schema();
-  const std::string name = c10::toString(op.operator_name());
-  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU), name, ": not implemented for ",
-                              device, ", and there is no CPU kernel to fall back to");
-  DeviceScope scope;
-  for (const c10::IValue& argument : torch::jit::last(stack, schema.arguments().size())) {
+Tensor write_back(const Tensor& result, const Tensor& argument) {
+  if (argument.is_sparse()) {
+    argument.sparse_resize_and_clear_(result.sizes(), result.sparse_dim(), result.dense_dim());
+  } else if (argument.layout() != at::kStrided) {
+    const Tensor moved = result.to(argument.device());
+    const auto [starts, indices] = at::sparse_csr::getCompressedPlainIndices(moved);
+    at::sparse_csr::get_sparse_csr_impl(argument)->set_member_tensors(starts, indices, moved.values(), moved.sizes());
+    return argument;
+  } else if (argument.sizes() != result.sizes()) {
+    argument.resize_(result.sizes());
+  }
+  return argument.copy_(result);
+}
+
+void enter_device_of(const c10::OperatorHandle& op, const torch::jit::Stack& stack, DeviceScope& scope) {
+  for (const c10::IValue& argument : torch::jit::last(stack, op.schema().arguments().size())) {
     if (argument.isTensor() && argument.toTensor().defined()) scope.enter(argument.toTensor().device());
     if (argument.isTensorList() && !argument.toTensorList().empty())
       scope.enter(argument.toTensorList().get(0).device());
     if (argument.isDevice()) scope.enter(argument.toDevice());
   }
+}
+
+void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack, std::string_view device,
+                c10::DispatchKey key) {
+  const c10::FunctionSchema& schema = op.schema();
+  const std::string name = c10::toString(op.operator_name());
+  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(key), name, ": not implemented for ", device,
+                              ", and there is no CPU kernel to fall back to");
+  DeviceScope scope;
+  enter_device_of(op, stack, scope);
   note_fallback(name, device);
   replace_generators(schema, stack);
   const std::vector<StagedOutput> staged = stage_outputs(schema, stack);
-  at::native::cpu_fallback(op, &stack, /*error_on_views=*/true);
+  at::native::cpu_fallback(op, &stack, /*error_on_views=*/true, key);
   finish_results(schema, stack, staged);
 }
 

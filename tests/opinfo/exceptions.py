@@ -114,7 +114,7 @@ def first(results):
 
 EXCEPTIONS = [
     NotRun("jiterator_*", "CUDA only"),
-    NotRun("sparse.* to_sparse", "sparse tensors cannot live on the device"),
+    NotRun("sparse.* to_sparse", "test_sparse.py runs the samples that are sparse"),
     FallsBack("linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh", "eigendecomposition"),
     FallsBack(
         "svd linalg.svd linalg.svdvals linalg.pinv linalg.pinv.* pinverse linalg.matrix_rank linalg.matrix_rank.* "

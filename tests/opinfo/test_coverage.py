@@ -33,7 +33,7 @@ class TestTables:
 
     def test_every_dense_op_of_mps_is_native(self):
         functions = op_table.functions_of(DispatchKey.MPS)
-        assert {function.root_name for function in functions if not op_table.is_native(function)} == {"_to_sparse"}
+        assert {function.root_name for function in functions if not op_table.is_native(function)} == set()
 
     def test_the_page_of_ops_is_current(self):
         assert op_table.PAGE.read_text() == op_table.page(), "run ./dev run python -m tools.op_table"
