@@ -1,5 +1,6 @@
 #include "backend/device/allocator.h"
 
+#include "backend/device/memory_history.h"
 #include "backend/op.h"
 #include "generated/device/allocator.h"
 #include "runtime/allocator.h"
@@ -26,21 +27,28 @@ c10::CachingAllocator::Stat to_stat(const MemoryCounter& counter) {
   return stat;
 }
 
-// For `profile_memory=True`. `bytes` is negative for memory that has been freed.
-void report_to_profiler(const Allocator& allocator, uint64_t address, int64_t bytes) {
+bool is_watched() {
+  return c10::memoryProfilingEnabled() || MemoryHistory::is_recording();
+}
+
+// For `profile_memory=True` and the memory history.
+void report(const Allocation& allocation, bool is_new, int64_t stream = 0) {
   for (c10::DeviceIndex index = 0; index < Device::kMaxCount && !is_forked_child(); ++index) {
-    if (!is_device_open(index) || &device(index).allocator() != &allocator) continue;
-    const MemoryStats stats = allocator.stats();
-    c10::reportMemoryUsageToProfiler(reinterpret_cast<void*>(address), bytes, stats.allocated_bytes.current,
+    if (!is_device_open(index) || &device(index).allocator() != allocation.allocator) continue;
+    const Span span = allocation.span;
+    const MemoryStats stats = allocation.allocator->stats();
+    c10::reportMemoryUsageToProfiler(reinterpret_cast<void*>(span.address),
+                                     static_cast<int64_t>(span.size) * (is_new ? 1 : -1), stats.allocated_bytes.current,
                                      stats.reserved_bytes.current, c10::Device(kIngot, index));
+    if (MemoryHistory::is_recording()) MemoryHistory::add(is_new, index, span, stream);
   }
 }
 
 void free_tensor(void* context) {
-  if (context == nullptr || !c10::memoryProfilingEnabled()) return Allocator::free(context);
+  if (context == nullptr || !is_watched()) return Allocator::free(context);
   const Allocation freed = *static_cast<Allocation*>(context);
   Allocator::free(context);
-  report_to_profiler(*freed.allocator, freed.span.address, -static_cast<int64_t>(freed.span.size));
+  report(freed, false);
 }
 
 class TensorAllocator final : public c10::DeviceAllocator {
@@ -48,9 +56,7 @@ class TensorAllocator final : public c10::DeviceAllocator {
   c10::DataPtr allocate(size_t bytes) override {
     Stream& stream = current_stream();
     Allocation* allocation = stream.device().allocator().allocate(bytes, stream);
-    if (allocation != nullptr && c10::memoryProfilingEnabled()) {
-      report_to_profiler(*allocation->allocator, allocation->span.address, static_cast<int64_t>(bytes));
-    }
+    if (allocation != nullptr && is_watched()) report(*allocation, true, stream.id());
     void* data = allocation == nullptr ? nullptr : tensor_pointer(allocation->span.address);
     return {data, allocation, &free_tensor, c10::Device(kIngot, current_device_index())};
   }

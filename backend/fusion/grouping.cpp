@@ -10,7 +10,8 @@ using Map = std::optional<Layout>;
 constexpr int64_t kMinDenseRun = 8;
 
 bool draws_on_position(const Node& node) {
-  return std::ranges::any_of(node.inputs(), [](const Term& term) { return !term.has_tensor() && term.source != Source::Immediate; });
+  return std::ranges::any_of(node.inputs(),
+                             [](const Term& term) { return !term.has_tensor() && term.source != Source::Immediate; });
 }
 
 // Whether it maps one tensor to another, as an epilogue can.
@@ -42,7 +43,8 @@ class Grouper {
         try_loop({Loop::Epilogue, root, op.count})) {
       return;
     }
-    if (const int reduction = latest_ancestor(root, Kind::Reduction); reduction >= 0 && ops_[reduction].rows &&
+    if (const int reduction = latest_ancestor(root, Kind::Reduction);
+        reduction >= 0 && ops_[reduction].rows &&
         try_loop({Loop::Rows, root, ops_[reduction].count, ops_[reduction].rows})) {
       return;
     }
@@ -64,7 +66,8 @@ class Grouper {
     const Kind kind = op.node.kind;
     if (group.loop == Loop::Lists) return kind == Kind::List;
     if (group.loop == Loop::Epilogue) {
-      return !map && op.count == group.count && (kind == Kind::Producer || (kind == Kind::Pointwise && is_unary(op.node)));
+      return !map && op.count == group.count &&
+             (kind == Kind::Producer || (kind == Kind::Pointwise && is_unary(op.node)));
     }
     const bool is_per_row = map && map == natural_map(group, op);
     if (kind == Kind::Reduction) return is_per_row && op.rows == group.rows;
@@ -72,8 +75,8 @@ class Grouper {
     if (!map) return op.count == group.count;
     if (draws_on_position(op.node)) return false;
     if (is_per_row) return true;
-    // A transposition would leave all of the op's accesses uncoalesced. Repeating it pays for a constant, and for a part
-    // of a `cat`.
+    // A transposition would leave all of the op's accesses uncoalesced. Repeating it pays for a constant, and for a
+    // part of a `cat`.
     const Layout::Step fastest = map->steps().front();
     const bool stays_dense = op.reads == 0 || (fastest.stride == 1 && fastest.size >= kMinDenseRun);
     const bool is_cheap = op.reads == 0 || 2 * op.count == group.count;
@@ -113,8 +116,7 @@ class Grouper {
       const bool is_sibling = !is_wanted && group.loop != Loop::Epilogue && (op.sources & wanted) != 0;
       if (!contains(open_ & ~disputed, i) || !(i == group.root || is_wanted || is_sibling)) continue;
       const Map own = is_wanted ? asked_of(i) : natural_map(group, op);
-      bool fits = (group.loop == Loop::Reduction && i == group.root) ||
-                  admits(group, op, own);
+      bool fits = (group.loop == Loop::Reduction && i == group.root) || admits(group, op, own);
       if (fits && is_sibling) {
         for_each_source(group, op, own, [&](int source, bool exists, const Map& map) {
           fits &= !contains(wanted, source) || (exists && map == asked_of(source));

@@ -35,7 +35,8 @@ int8_t Lowering::slot_for(int index, const Term& term, bool is_output) {
   for (size_t i = 0; i < accesses_.size() && !is_output; ++i) {
     const Access& known = accesses_[i];
     const bool maps_agree = known.map != nullptr && map != nullptr ? *known.map == *map : known.map == map;
-    if (known.buffer == term.tensor && maps_agree && !chain_.slots[i].is_output && chain_.slots[i].dtype == term.stored) {
+    if (known.buffer == term.tensor && maps_agree && !chain_.slots[i].is_output &&
+        chain_.slots[i].dtype == term.stored) {
       return static_cast<int8_t>(i);
     }
   }
@@ -57,7 +58,8 @@ bool Lowering::add_nodes() {
     const bool stores_itself = group_.loop == Loop::Reduction && index == group_.root;
     for (int part = 0; part < node.outputs; ++part) {
       Term& term = node.terms.at(part);
-      term.tensor = contains(group_.storing.at(part), index) && !stores_itself ? slot_for(index, term, true) : Term::kNone;
+      term.tensor =
+          contains(group_.storing.at(part), index) && !stores_itself ? slot_for(index, term, true) : Term::kNone;
       term.operand = 0;
     }
   });
@@ -84,7 +86,8 @@ bool Lowering::add_nodes() {
     }
     ++node;
   });
-  return !stores_twice && !accesses_.empty() && accesses_.size() <= ChunkPlan::kMaxTensors && scalars_.size() <= Chain::kMaxScalars;
+  return !stores_twice && !accesses_.empty() && accesses_.size() <= ChunkPlan::kMaxTensors &&
+         scalars_.size() <= Chain::kMaxScalars;
 }
 
 bool Lowering::plan_chunks() {

@@ -20,7 +20,7 @@ struct Op {
   Node node;
   int64_t count = 0;  // the positions of its iteration, or the entries of its lists
   RowShape rows;
-  bool may_widen = false;  // a producer's output can be of a wider dtype
+  bool may_widen = false;       // a producer's output can be of a wider dtype
   size_t epilogue_operand = 0;  // a producer's
   uint64_t bytes = 0;
 

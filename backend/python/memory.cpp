@@ -1,8 +1,10 @@
 // Bindings for the memory statistics that torch.accelerator lacks.
 #include <ATen/core/CachingHostAllocator.h>
+#include <torch/csrc/profiler/combined_traceback.h>
 
 #include "backend/device/allocator.h"
 #include "backend/device/context.h"
+#include "backend/device/memory_history.h"
 #include "backend/python/bindings.h"
 #include "runtime/allocator.h"
 
@@ -46,6 +48,39 @@ py::list memory_segments() {
   return segments;
 }
 
+std::shared_ptr<c10::GatheredContext> python_stack() {
+  return torch::CapturedTraceback::gather(/*python=*/true, /*script=*/true, /*cpp=*/false);
+}
+
+// Each event with its device.
+py::list memory_history() {
+  const std::deque<MemoryEvent> events = MemoryHistory::events();
+  std::vector<torch::CapturedTraceback*> stacks;
+  for (const MemoryEvent& event : events) {
+    if (event.stack) stacks.push_back(static_cast<torch::CapturedTraceback*>(event.stack.get()));
+  }
+  const torch::SymbolizedTracebacks symbols = torch::symbolize(stacks);
+  std::vector<py::dict> known;
+  known.reserve(symbols.all_frames.size());
+  for (const torch::unwind::Frame& frame : symbols.all_frames) {
+    known.emplace_back("filename"_a = frame.filename, "line"_a = frame.lineno, "name"_a = frame.funcname);
+  }
+  py::list history;
+  auto traceback = symbols.tracebacks.begin();
+  for (const MemoryEvent& event : events) {
+    py::list frames;
+    if (event.stack) {
+      for (const uint64_t frame : *traceback++) frames.append(known[frame]);
+    }
+    history.append(
+        py::make_tuple(static_cast<int>(event.device),
+                       py::dict("action"_a = event.is_allocation ? "alloc" : "free_completed",
+                                "addr"_a = event.span.address, "size"_a = event.span.size, "stream"_a = event.stream,
+                                "time_us"_a = event.microseconds, "frames"_a = frames)));
+  }
+  return history;
+}
+
 py::dict host_memory_stats() {
   const at::HostStats stats = at::getHostAllocator(kIngot)->get_stats();
   const auto figures = [](const c10::CachingAllocator::Stat& stat) {
@@ -77,6 +112,10 @@ void bind_memory(py::module_& module) {
     allocator(index).set_limit(limit.value_or(UINT64_MAX));
   });
   module.def("memory_segments", &memory_segments);
+  module.def("record_memory_history", [](size_t capacity, bool with_stacks) {
+    MemoryHistory::record(capacity, with_stacks ? &python_stack : nullptr);
+  });
+  module.def("memory_history", &memory_history);
   module.def("host_memory_stats", &host_memory_stats);
   module.def("reset_peak_host_memory", [] { at::getHostAllocator(kIngot)->reset_peak_stats(); });
   module.def("reset_accumulated_host_memory", [] { at::getHostAllocator(kIngot)->reset_accumulated_stats(); });

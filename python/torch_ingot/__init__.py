@@ -28,7 +28,8 @@ cmake_prefix_path = str(_installation.FOLDER)
 
 backend_registration.rename_privateuse1_backend("ingot")
 torch._register_device_module("ingot", ingot)
-sys.modules["torch.ingot.profiler"] = ingot.profiler
+for _part in "amp", "memory", "profiler":
+    sys.modules[f"torch.ingot.{_part}"] = getattr(ingot, _part)
 backend_registration.generate_methods_for_privateuse1_backend(for_storage=True)
 _mps_ops.register()
 

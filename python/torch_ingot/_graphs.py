@@ -7,8 +7,8 @@ import torch
 
 from torch_ingot import _C, compat
 from torch_ingot._graph_checks import OptimizerChecks
-from torch_ingot._memory import empty_cache
 from torch_ingot._streams import Stream, StreamContext
+from torch_ingot.memory import empty_cache
 
 Pool = tuple[int, int]
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from torch_ingot import _C, compat, profiler
+from torch_ingot import _C, amp, compat, memory, profiler
 from torch_ingot._device import (
     DeviceProperties,
     current_device,
@@ -21,7 +21,21 @@ from torch_ingot._device import (
 )
 from torch_ingot._graphed_callables import make_graphed_callables
 from torch_ingot._graphs import Graph, graph, graph_pool_handle, is_current_stream_capturing
-from torch_ingot._memory import (
+from torch_ingot._random import (
+    get_rng_state,
+    get_rng_state_all,
+    initial_seed,
+    manual_seed,
+    manual_seed_all,
+    seed,
+    seed_all,
+    set_rng_state,
+    set_rng_state_all,
+)
+from torch_ingot._shader import compile_shader, load_library, load_metallib
+from torch_ingot._streams import Event, Stream, StreamContext, current_stream, default_stream, set_stream, stream
+from torch_ingot.compat import dormancy
+from torch_ingot.memory import (
     current_allocated_memory,
     driver_allocated_memory,
     empty_cache,
@@ -45,20 +59,6 @@ from torch_ingot._memory import (
     reset_peak_memory_stats,
     set_per_process_memory_fraction,
 )
-from torch_ingot._random import (
-    get_rng_state,
-    get_rng_state_all,
-    initial_seed,
-    manual_seed,
-    manual_seed_all,
-    seed,
-    seed_all,
-    set_rng_state,
-    set_rng_state_all,
-)
-from torch_ingot._shader import compile_shader, load_library, load_metallib
-from torch_ingot._streams import Event, Stream, StreamContext, current_stream, default_stream, set_stream, stream
-from torch_ingot.compat import dormancy
 
 __all__ = [
     "DeviceProperties",
@@ -66,6 +66,7 @@ __all__ = [
     "Graph",
     "Stream",
     "StreamContext",
+    "amp",
     "autotuning_launches",
     "compile_shader",
     "current_allocated_memory",
@@ -105,6 +106,7 @@ __all__ = [
     "max_memory_allocated",
     "max_memory_reserved",
     "mem_get_info",
+    "memory",
     "memory_allocated",
     "memory_reserved",
     "memory_snapshot",
@@ -170,7 +172,7 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 
 def autotuning_launches() -> int:
-    """How many launches have had a plan that the autotuner may soon replace. It stops rising once speed has settled."""
+    """How many launches autotuning or fusion may soon make faster. It stops rising once speed has settled."""
     return _C.autotuning_launches()
 
 

@@ -32,7 +32,8 @@ void StreamState::commit_left(std::chrono::nanoseconds left_for) {
     return;
   }
   // More may come to fuse it with. An idle device waits for that no longer than the work would take.
-  const double patience = min_patience_ + std::min(device.profile.seconds_to_move(deferred_bytes_), kMaxPatienceSeconds);
+  const double patience =
+      min_patience_ + std::min(device.profile.seconds_to_move(deferred_bytes_), kMaxPatienceSeconds);
   if (is_deferring() && (std::chrono::duration<double>(left_for).count() < patience || !has_finished(submitted())))
     return;
   try {

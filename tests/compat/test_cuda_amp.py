@@ -157,3 +157,11 @@ def test_cudas_tensors_are_treated_as_ever():
                 seen.append(product_dtype("cuda"))
     assert seen == [torch.float16, torch.float32, torch.float32, torch.float32, torch.bfloat16, torch.float32]
     assert torch.amp.GradScaler()._device == "cuda"
+
+
+def test_the_devices_own_names():
+    layer, scaler = torch.nn.Linear(4, 4, device=DEVICE), torch.ingot.amp.GradScaler(init_scale=8)
+    with torch.ingot.amp.autocast():
+        out = layer(torch.ones(1, 4, device=DEVICE))
+    scaler.scale(out.sum()).backward()
+    assert (out.dtype, layer.bias.grad.tolist()) == (torch.half, [8] * 4)

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "python/torch_ingot"
 MACHINERY = {"__init__", "dormancy", "import_hook", "patching", "redirect_table", "rows", "stand_ins", "table"}
 # Registering a module under its own name changes nothing of anyone else's.
-ALLOWED = {"os.environ", "sys.modules['torch.ingot.profiler']", "os.environ[REDIRECT_VARIABLES[name]]"}
+ALLOWED = {"os.environ", "sys.modules[f'torch.ingot.{_part}']", "os.environ[REDIRECT_VARIABLES[name]]"}
 MUTATORS = {"add", "append", "cache_clear", "clear", "discard", "extend", "insert", "pop", "setdefault", "update"}
 
 

@@ -133,7 +133,9 @@ def test_the_driver_is_told_which_loops_to_keep_rolled(pragma, control, body):
 def test_a_product_of_tiles_stays_rolled():
     tiles = "SimdgroupTiles<half, 128, 128, 64, 2, 2, 32, 16, 16, 16>", "PlainTiles<half, 128, 128, 8, 16, 16>"
     loader = "DenseLoader<half, true, true>"
-    for name in (f"matmul_tiled<{each}, half, {loader}, {loader}, Epilogue<ScaledAddend<half>>, false>" for each in tiles):
+    for name in (
+        f"matmul_tiled<{each}, half, {loader}, {loader}, Epilogue<ScaledAddend<half>>, false>" for each in tiles
+    ):
         arguments = ["-I", Path(__file__).parents[2], "-k", name, "--target", ingotc.RICH_TARGET]
         code = ingotc.disassembled('#include "kernels/gemm/tiled.metal"', *arguments)
         assert set(re.findall(r"OpLoopMerge \S+ \S+ (\w+)", code)) == {"DontUnroll"}

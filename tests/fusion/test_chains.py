@@ -10,8 +10,6 @@ from torch.nn import functional
 from fusion.fused import compare
 from oracle import DEVICE
 
-
-
 ROOT = Path(__file__).parents[2]
 
 

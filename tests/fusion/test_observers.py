@@ -27,7 +27,9 @@ def ones(count=1000):
 
 
 def test_a_users_kernel_sees_results_through_their_address():
-    library = torch.ingot.compile_shader("kernel void peek(device float* out, constant ulong& at) { *out = *(device float*)at; }")
+    library = torch.ingot.compile_shader(
+        "kernel void peek(device float* out, constant ulong& at) { *out = *(device float*)at; }"
+    )
     out, x = ones(1), ones()
     library.peek(out, x.data_ptr())
     y = chain(x)

@@ -90,8 +90,7 @@ def test_every_public_function_works_or_says_why_not():
             assert f"torch.cuda.{name} needs NVIDIA's CUDA" in str(error)
             refused.add(name)
     assert {"cudart", "temperature"} <= refused and not refused & {*torch.ingot.__all__}
-    with pytest.raises(NotImplementedError, match="needs NVIDIA's CUDA"):
-        torch.cuda.memory._record_memory_history()
+    assert torch.cuda.memory._record_memory_history is torch.ingot.memory._record_memory_history
 
 
 def signature_of(function):

@@ -7,7 +7,7 @@ import torch
 from torch._dynamo.device_interface import DeviceInterface
 from torch._inductor.codegen.common import DeviceOpOverrides
 
-from torch_ingot import _device, _memory, _streams
+from torch_ingot import _device, _streams, memory
 from torch_ingot._inductor.target import Target
 
 
@@ -32,7 +32,7 @@ class Interface(DeviceInterface):
     stream = staticmethod(_streams.stream)
     current_stream = staticmethod(_streams.current_stream)
     set_stream = staticmethod(_streams.set_stream)
-    memory_allocated = staticmethod(_memory.memory_allocated)
+    memory_allocated = staticmethod(memory.memory_allocated)
 
     # Counting devices would load Vulkan into a process that compiles only for the CPU, and may fork later.
     @staticmethod

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch.fx.traceback import get_current_meta
 
-from torch_ingot import _random, _streams
+from torch_ingot import _device, _random, _streams
+from torch_ingot._replay import Replayer
 from torch_ingot.compat.patching import add, around, set_item
 
 aten = torch.ops.aten
@@ -72,3 +73,17 @@ def ignore_unread_inputs(module: ModuleType) -> None:
         if "ingot" not in module.V.graph.device_types:
             return found
         return {name: buffer for name, buffer in found.items() if buffer.mpi_buffer.succ_nodes}
+
+
+def replay_graphs(module: ModuleType) -> None:
+    @around(module.CompiledFxGraph, "post_compile")
+    def post_compile(original: Any, self: Any, example_inputs: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, example_inputs, *args, **kwargs)
+        if (
+            module.config.triton.cudagraphs
+            and list(self.device_types) == ["ingot"]
+            and list(self.device_idxs) == [_device.current_device()]
+            and all(isinstance(x, torch.Tensor | torch.SymInt | int) for x in example_inputs)
+        ):
+            fixed = {*self.fx_kwargs["static_input_idxs"], *self.mutated_input_idxs}
+            self.current_callable = Replayer(self.current_callable, fixed)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import torch
 
-from torch_ingot import _C, _device, _graphs, _memory
+from torch_ingot import _C, _device, _graphs, _memory_history, memory
 from torch_ingot._device import Device
 from torch_ingot.compat import redirect
 from torch_ingot.compat.patching import add, around, replace
@@ -71,7 +71,7 @@ def _get_device_capability(device: Device = None) -> tuple[int, int]:
 
 
 def _device_memory_used(device: Device = None) -> int:
-    free, total = _memory.mem_get_info(device)
+    free, total = memory.mem_get_info(device)
     return total - free
 
 
@@ -140,8 +140,8 @@ def replace_module(cuda: ModuleType) -> None:
         theirs = (lambda: False) if name == "is_initialized" else getattr(cuda, name)
         ours[name] = redirect.answer_scripts(theirs, ours[name])
     functions = {name for name in cuda.__all__ if inspect.isfunction(getattr(cuda, name, None))}
-    for name in {*functions, *_MEMORY_TOOLS} - ours.keys() - _UNCHANGED:
-        ours[name] = _refusal(f"torch.cuda.{name}" if name in functions else f"torch.cuda.memory.{name}")
+    ours |= {name: _refusal(f"torch.cuda.{name}") for name in functions - ours.keys() - _UNCHANGED}
+    ours |= {name: getattr(_memory_history, name) for name in _MEMORY_TOOLS}
     for module in cuda, *(getattr(cuda, part) for part in _PARTS):
         for name in ours.keys() & vars(module).keys():
             replace(module, name, ours[name])

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from torch_ingot import _device, _memory
+from torch_ingot import _device, memory
 from torch_ingot.compat.patching import around
 
 Devices = int | str | list[int] | tuple[int, ...]
@@ -20,10 +20,10 @@ class _Accelerator:
         _device.set_device(device)
 
     def get_device_stats(self, device: _device.Device) -> dict[str, Any]:
-        return _memory.memory_stats(device)
+        return memory.memory_stats(device)
 
     def teardown(self) -> None:
-        _memory.empty_cache()
+        memory.empty_cache()
 
     @staticmethod
     def parse_devices(devices: Devices) -> list[int]:

@@ -7,6 +7,7 @@ import torch
 
 from torch_ingot import _C
 from torch_ingot._device import Device, checked_index, get_device_name, get_device_properties, index_of
+from torch_ingot._memory_history import _dump_snapshot, _record_memory_history, _snapshot  # noqa: F401
 
 _MAX_FRACTION = 2
 
