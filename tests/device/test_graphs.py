@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from torch_ingot import _C
 from oracle import DEVICE
 
 
@@ -314,6 +315,15 @@ def test_a_made_up_pool_is_refused(pool, error):
         captured(list, pool)
 
 
+@pytest.fixture
+def _unfused():
+    mode = _C.fusion_mode()
+    _C.set_fusion_mode(_C.FusionMode.OFF)
+    yield
+    _C.set_fusion_mode(mode)
+
+
+@pytest.mark.usefixtures("_unfused")
 def test_dump_and_profile_list_the_kernels(tmp_path):
     x = full(1)
     graph, _ = captured(lambda: x.add_(1).mul_(3))
@@ -327,6 +337,7 @@ def test_dump_and_profile_list_the_kernels(tmp_path):
     same(x, full(6))
 
 
+@pytest.mark.usefixtures("_unfused")
 def test_independent_chains_share_their_barriers(tmp_path):
     chains = [full(n) for n in range(3)]
     graph, _ = captured(lambda: [x.add_(1).mul_(3).sub_(2) for x in chains])

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from oracle import DEVICE, INF, NAN, layouts, name_of, sample, whole
+from oracle import DEVICE, INF, NAN, assert_matches_cpu, layouts, name_of, sample, whole
 
 SIGNED = torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e4m3fnuz, torch.float8_e5m2fnuz
 FLOAT8S = (*SIGNED, torch.float8_e8m0fnu)
@@ -50,6 +50,13 @@ def test_scaled_mm(rowwise, out_dtype):
     got = torch._scaled_mm(*(x.to(DEVICE) for x in (a, b, *scales, bias)), out_dtype=out_dtype)
     want = (a.double() * scales[0]) @ (b.double() * scales[1]) + bias
     torch.testing.assert_close(got.cpu(), want.to(out_dtype))
+
+
+def test_a_float8_result_is_scaled():
+    def product(a, one):
+        return torch._scaled_mm(a, a.T, one, one, None, one * 2, SIGNED[0]).float()
+
+    assert_matches_cpu(product, torch.ones(16, 16).to(SIGNED[0]), torch.ones(()))
 
 
 def test_scaled_mm_names_what_it_cannot_take():

@@ -40,7 +40,7 @@ INGOT_IMPL(_scaled_mm, out)
   const Tensor sums = unrounded_product(kOp, self.to(at::kBFloat16), mat2.to(at::kBFloat16), 1);
   sums.mul_(row_scales).mul_(column_scales);
   if (bias) sums.add_(bias->reshape({n}));
-  if (result_scale.defined() && kFloat8s.contains(out.scalar_type())) sums.mul_(result_scale);
+  if (result_scale.defined() && kFloat8s.contains(out.scalar_type())) sums.div_(result_scale);
   return out.copy_(sums);
 }
 

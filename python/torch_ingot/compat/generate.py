@@ -41,7 +41,9 @@ class _Decoder:
         self._replayers: dict[Any, Replayer | None] = {}
         self._results: dict[Any, Any] = {}
 
-    def __call__(self, **arguments: Any) -> Any:
+    def __call__(self, *positional: Any, **arguments: Any) -> Any:
+        if positional:
+            return self._model(*positional, **arguments)
         cache = next((x for x in arguments.values() if hasattr(x, "layers")), None)
         names = tuple(name for name, x in arguments.items() if x is not cache or x is None)
         state = [x for layer in getattr(cache, "layers", ()) for x in vars(layer).values()]
