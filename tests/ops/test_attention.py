@@ -41,6 +41,25 @@ def check(*tensors, **options):
     assert_matches_cpu(partial(attend, **options), *tensors, tolerance=TOLERANCES[tensors[0].dtype], wide=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name_of)
+def test_heads_too_wide_for_registers(dtype):
+    tensors = operands(150, 290, heads=4, width=264, value_width=40, dtype=dtype)
+    check(*tensors, enable_gqa=True)
+    check(*tensors, enable_gqa=True, is_causal=True)
+    mask = sample(2, 1, 150, 290, dtype=torch.bool)
+    mask[0, 0, 77] = False
+    check(*tensors, mask, enable_gqa=True)
+
+
+def test_wide_heads_take_linear_memory_and_give_their_logsumexp():
+    q = sample(1, 1, 1024, 512).half().to(DEVICE)
+    torch.ingot.reset_peak_memory_stats()
+    before = torch.ingot.memory_allocated()
+    logsumexp = torch.ops.aten._scaled_dot_product_fused_attention_overrideable(q, q, q, scale=0.01)[1]
+    assert torch.ingot.max_memory_allocated() - before <= 3 * q.nbytes
+    torch.testing.assert_close(logsumexp, (q.float() @ q.float().mT / 100).logsumexp(-1))
+
+
 @each_dtype
 @pytest.mark.parametrize("causal", [False, True])
 def test_lengths(dtype, causal):

@@ -12,6 +12,7 @@
 #include "backend/device/empty.h"
 #include "backend/device/generator.h"
 #include "backend/engines/attention/attention.h"
+#include "backend/engines/attention/wide_heads.h"
 #include "backend/op.h"
 #include "generated/ops/attention/attention.h"
 
@@ -21,7 +22,8 @@ namespace {
 constexpr const char* kOp = "scaled_dot_product_attention";
 
 // Why the fused kernels cannot take these tensors, or null. Sizes are symbolic while torch.compile traces.
-const char* obstacle(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, bool grouped) {
+const char* obstacle(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, bool grouped,
+                     double dropout) {
   constexpr int64_t kLongest = INT32_MAX;
   if (!DTypes{at::kHalf, at::kBFloat16, at::kFloat}.contains(query.scalar_type())) {
     return "the dtype must be float16, bfloat16 or float32";
@@ -32,7 +34,7 @@ const char* obstacle(const Tensor& query, const Tensor& key, const Tensor& value
     const c10::SymIntArrayRef sizes = input->sym_sizes();
     if (input->sym_numel() == 0) return "query, key and value must not be empty";
     if (sizes[0] != query.sym_size(0)) return "query, key and value must have one batch size";
-    if (sizes[3] > kMaxHeadDim) return "the head size must be at most 256";
+    if (dropout > 0 && sizes[3] > kMaxHeadDim) return "with dropout, the head size must be at most 256";
     if (!sizes[2].is_symbolic() && sizes[2] > kLongest) return "a sequence must be shorter than 2^31";
   }
   const c10::SymIntArrayRef q = query.sym_sizes();
@@ -52,10 +54,10 @@ const char* obstacle(const Tensor& query, const Tensor& key, const Tensor& value
 }
 
 int64_t choose_backend(const Tensor& query, const Tensor& key, const Tensor& value,
-                       const std::optional<Tensor>& attn_mask, double /*dropout_p*/, bool /*is_causal*/,
+                       const std::optional<Tensor>& attn_mask, double dropout_p, bool /*is_causal*/,
                        std::optional<double> /*scale*/, bool enable_gqa) {
   const Tensor mask = attn_mask.value_or(Tensor());
-  const char* reason = obstacle(query, key, value, mask, enable_gqa);
+  const char* reason = obstacle(query, key, value, mask, enable_gqa, dropout_p);
   if (mask.defined() && mask.requires_grad() && at::GradMode::is_enabled())
     reason = "the mask must not need a gradient";
   for (const Tensor* input : {&query, &key, &value, &mask}) {
@@ -84,7 +86,7 @@ int64_t choose_backend(const Tensor& query, const Tensor& key, const Tensor& val
 
 Attention checked_attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                             double dropout, bool causal, std::optional<double> scale) {
-  const char* reason = obstacle(query, key, value, mask, true);
+  const char* reason = obstacle(query, key, value, mask, true, dropout);
   TORCH_CHECK(!reason, kOp, ": ", reason);
   TORCH_CHECK(!mask.defined() || mask.scalar_type() == at::kFloat || mask.scalar_type() == query.scalar_type(), kOp,
               ": the mask must be float32 or have the query's dtype, but it is ", mask.scalar_type());
@@ -140,7 +142,7 @@ INGOT_IMPL(_scaled_dot_product_fused_attention_overrideable)
   if (dropout_p > 0) attention.random = next_sequence(std::nullopt);
   Tensor out = empty_in_layout_of(query, value.size(3));
   Tensor logsumexp = empty_tensor(query.sizes().slice(0, 3), {}, query.options().dtype(at::kFloat));
-  attend(attention, out, logsumexp);
+  (has_wide_heads(attention) ? attend_in_bands : attend)(attention, out, logsumexp);
   return {std::move(out),
           std::move(logsumexp),
           Tensor(),
@@ -184,7 +186,11 @@ INGOT_IMPL(_scaled_dot_product_fused_attention_overrideable_backward)
     gradients.key = empty_in_layout_of(key, key.size(3));
     gradients.value = empty_in_layout_of(value, value.size(3));
   }
-  attend_backward(attention, out, logsumexp.contiguous(), grad_out, gradients);
+  if (has_wide_heads(attention)) {
+    attend_in_bands_backward(attention, grad_out, gradients);
+  } else {
+    attend_backward(attention, out, logsumexp.contiguous(), grad_out, gradients);
+  }
   return {gradients.query, gradients.key, gradients.value, Tensor()};
 }
 
