@@ -1,6 +1,7 @@
 """Models under torch.compile, or captured in a graph."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from torch_ingot_cli.bench.row import MODEL_TOLERANCE, Row, Setting, Work
-from torch_ingot_cli.bench.rows.tuned import gpt2, gpt2_step, transformer_step
+from torch_ingot_cli.bench.rows.tuned import gpt2, gpt2_generate, gpt2_step, transformer_step
 
 
 def _decoding_step(model: Any, length: int) -> Callable[[], object]:
@@ -65,9 +66,15 @@ def gpt2_decode_graph(setting: Setting) -> Work:
     return Work(step, f"GPT-2, float16, batch 1, cache of {length}", tolerance=MODEL_TOLERANCE)
 
 
+def gpt2_generate_static(setting: Setting) -> Work:
+    work = gpt2_generate(setting)
+    return replace(work, run=partial(work.run, cache_implementation="static"))  # type: ignore[call-arg]
+
+
 _gpt2_compiled = partial(gpt2_step, torch.bfloat16, compiled=True)
 ROWS = [
     Row("gpt2_decode_graph", gpt2_decode_graph, target=0.8),
+    Row("gpt2_generate_static", gpt2_generate_static, against="gpt2_generate"),
     Row("encoder_both_compiled", partial(transformer_step, 2, compiled=True)),
     Row("gpt2_step_both_compiled", _gpt2_compiled, slow=True),
     Row("gpt2_step_compiled", _gpt2_compiled, target=1.2, against="gpt2_step_bfloat16", slow=True),

@@ -50,7 +50,7 @@ def rotary(setting: Setting) -> Work:
     x = torch.randn(setting.size(gpu=8, cpu=1), 32, setting.size(gpu=2048, cpu=64), 128, dtype=torch.bfloat16)
     cos, sin = torch.randn(2, *x.shape[2:], dtype=torch.bfloat16)
 
-    def embed() -> torch.Tensor:
+    def embed() -> object:
         first, second = x.chunk(2, -1)
         return x * cos + torch.cat((-second, first), -1) * sin
 

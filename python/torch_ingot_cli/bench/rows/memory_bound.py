@@ -64,6 +64,15 @@ def fft(setting: Setting) -> Work:
     return applied(torch.fft.fft, x, "complex floats")
 
 
+def stft(setting: Setting) -> Work:
+    x, window = torch.randn(setting.size(gpu=64, cpu=1), 160_000), torch.hann_window(1024)
+    return applied(partial(torch.stft, n_fft=1024, hop_length=256, window=window, return_complex=True), x)
+
+
+def float8_cast(setting: Setting) -> Work:
+    return applied(torch.Tensor.bfloat16, matrix(setting).to(torch.float8_e4m3fn), "float8 to bfloat16")
+
+
 def fused_adamw(make_model: Callable[[Setting], nn.Module], setting: Setting) -> Work:
     parameters = list(make_model(setting).parameters())
     for parameter in parameters:
@@ -84,6 +93,8 @@ ROWS = [
     COPY,
     Row("add_large", add_large, target=0.95),
     Row("fft", fft),
+    Row("stft", stft, target=0.9),
+    row("float8_cast", float8_cast, 1),
     Row("sum_large", partial(sum_over, None), target=0.9),
     Row("sum_rows", partial(sum_over, 1)),
     Row("sum_columns", partial(sum_over, 0)),

@@ -44,6 +44,16 @@ def scatter(setting: Setting) -> Work:
     return replace(work, outputs=None)  # any of the writes to one element may win
 
 
+def csr_product(setting: Setting) -> Work:
+    nodes, neighbours = setting.size(gpu=200_000, cpu=500), 20
+    # Ascending and distinct in each row.
+    columns = torch.randint(nodes // neighbours, (nodes, neighbours)) + torch.arange(neighbours) * (nodes // neighbours)
+    starts, values = torch.arange(nodes + 1) * neighbours, torch.randn(columns.numel())
+    edges = torch.sparse_csr_tensor(starts, columns.flatten(), values, (nodes, nodes), check_invariants=False)
+    x = torch.randn(nodes, 128)
+    return Work(lambda: edges @ x, f"{neighbours} entries a row, times {dimensions(x.shape)} floats")
+
+
 def positive_definite(batch: int, side: int) -> torch.Tensor:
     x = torch.randn(batch, side, side)
     return x @ x.mT + side * torch.eye(side)
@@ -86,4 +96,5 @@ OTHERS: dict[str, Callable[[Setting], Work]] = {
 ROWS = [
     *(Row(name, prepare, FLOOR) for name, prepare in COMMON.items()),
     *(Row(name, prepare) for name, prepare in OTHERS.items()),
+    Row("csr_product", csr_product, 0.8),
 ]

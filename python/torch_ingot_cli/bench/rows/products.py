@@ -59,7 +59,7 @@ def attention(setting: Setting) -> Work:
 
 def attention_pass(head: int, causal: bool, backward: bool, setting: Setting) -> Work:
     length = setting.size(gpu=4096, cpu=128)
-    shape = (setting.size(gpu=4, cpu=1), setting.size(gpu=2048, cpu=256) // head, length, head)
+    shape = (setting.size(gpu=4, cpu=1), setting.size(gpu=2048, cpu=max(head, 256)) // head, length, head)
     q, k, v = (torch.randn(shape, dtype=torch.bfloat16, requires_grad=backward) for _ in range(3))
     run: Callable[[], Any] = partial(functional.scaled_dot_product_attention, q, k, v, is_causal=causal)
     if backward:
@@ -90,4 +90,5 @@ ROWS = [
         )
         for head, causal, backward in product((64, 128), (False, True), (False, True))
     ),
+    Row("attention_512_forward", partial(attention_pass, 512, False, False), warpgroup_target=0.8),
 ]
