@@ -159,7 +159,7 @@ class Grouper {
 
   // An output that nothing reads is stored too, so that an op which is being timed does its work.
   bool needs_store(Mask members, int index, int part) const {
-    const int written = ops_[index].node.terms.at(part).tensor;
+    const int8_t written = ops_[index].node.terms.at(part).tensor;
     const Mask shared = buffers_[written].shares;
     bool is_consumed = false;
     for (int i = index + 1; i < std::ssize(ops_); ++i) {

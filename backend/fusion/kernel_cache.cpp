@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <mutex>
+#include <tuple>
 #include <unordered_map>
 
 #include "backend/fusion/source.h"
@@ -65,7 +66,7 @@ Kernel* compile(const Chain& chain, const Grid& grid) {
   };
   if (const uint32_t own = spills(kernel); own > 0 && (chain.host == nullptr || own > spills(*chain.host)))
     return nullptr;
-  static_cast<void>(library.release());
+  std::ignore = library.release();
   return &kernel;
 }
 

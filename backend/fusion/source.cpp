@@ -114,7 +114,7 @@ class Writer {
     std::string text;
     for_each_bit(nodes, [&](int index) {
       for (int part = 0; part < nodes_[index].outputs; ++part) {
-        const int slot = nodes_[index].terms.at(part).tensor;
+        const int8_t slot = nodes_[index].terms.at(part).tensor;
         if (slot == Term::kNone) continue;
         const char* type = metal_type(chain_.slots[slot].dtype);
         const std::string values = fmt::format("reinterpret<{}>({})", type, output(index, part));

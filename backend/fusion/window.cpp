@@ -53,7 +53,7 @@ void Window::link(Op& op, Term& term) const {
   if (index < 0) return;
   const Op& source = ops_[index];
   for (int part = 0; part < source.node.outputs; ++part) {
-    const int output = source.node.terms.at(part).tensor;
+    const int8_t output = source.node.terms.at(part).tensor;
     const Buffer& written = buffers_[output];
     const auto is_rearranged = [&] {
       return written.form == Buffer::Form::Strided && read.form == written.form && read.piece == written.piece &&

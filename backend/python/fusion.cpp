@@ -8,7 +8,7 @@
 namespace ingot {
 
 void bind_fusion(py::module_& module) {
-  using namespace py::literals;
+  using py::literals::operator""_a;
   using fusion::Mode;
   py::enum_<Mode>(module, "FusionMode")
       .value("OFF", Mode::Off)

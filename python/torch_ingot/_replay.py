@@ -43,10 +43,10 @@ class _View(NamedTuple):
 
 
 def _storage(tensor: torch.Tensor) -> int:
-    return tensor.untyped_storage()._cdata
+    return int(tensor.untyped_storage()._cdata)
 
 
-def _is_dense(tensor: torch.Tensor) -> bool:
+def _has_no_gaps(tensor: torch.Tensor) -> bool:
     return bool(torch._debug_has_internal_overlap(tensor) == 0)
 
 
@@ -128,7 +128,7 @@ class Replayer:
             if not isinstance(x, torch.Tensor):
                 parts.append(x)
                 continue
-            if i not in fixed and not _is_dense(x):
+            if i not in fixed and not _has_no_gaps(x):
                 fixed.add(i)
             parts += (x.data_ptr() if i in fixed else x.dtype), x.shape, x.stride()
         key = tuple(parts)

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-from torch_ingot import _C
 from oracle import DEVICE
+from torch_ingot import _C
 
 
 def captured(function, pool=None):

@@ -86,16 +86,19 @@ def train_with_failures():
 
 
 # With `separate`, each tensor is an allocation of the driver's.
-@pytest.mark.parametrize("debug", ["poison", "separate"])
-def test_each_allocation_of_a_training_step_fails_in_turn(in_new_process, debug):
-    expected, allocations, objects = in_new_process(train_undisturbed, INGOT_DEBUG=debug)
+@pytest.mark.parametrize(("debug", "fusion"), [("poison", "0"), ("separate", "0"), ("separate", "1")])
+def test_each_allocation_of_a_training_step_fails_in_turn(in_new_process, debug, fusion):
+    expected, allocations, objects = in_new_process(train_undisturbed, INGOT_DEBUG=debug, INGOT_FUSION="0")
     assert expected == pytest.approx(training.learn(training.INPUTS), rel=1e-4, abs=1e-5)
-    starting, errors, results, objects_left = in_new_process(train_with_failures, INGOT_DEBUG=debug)
+    starting, errors, results, objects_left = in_new_process(
+        train_with_failures, INGOT_DEBUG=debug, INGOT_FUSION=fusion
+    )
     assert len(starting) + len(errors) >= allocations
     assert [error for error in errors if not re.search(SIZES, error)] == []
     assert results != []
     assert all(result == expected for result in results)
-    assert objects_left == objects
+    # Repeated steps make chains hot, whose kernels stay.
+    assert objects_left == objects or fusion == "1"
 
 
 def train_with_first_tries_failing():

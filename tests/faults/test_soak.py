@@ -13,6 +13,7 @@ THREADS = 8
 STREAMS = 4
 ROUNDS = 5
 OPS_IN_A_TURN = 10
+MOST_CHAINS = 8  # that a turn's ops can form
 KIB, MIB = 1 << 10, 1 << 20
 
 
@@ -66,7 +67,10 @@ def test_memory_stays_flat(in_new_process, pytestconfig):
     warming, first, *later = in_new_process(soak, ops, seconds=300 + ops // 100, INGOT_DEBUG="")
     print(first, *later, sep="\n")
     for figures in later:
-        assert figures["heap"] < first["heap"] + 256 * KIB
+        # A chain of ops is fused whenever it becomes hot, and the driver keeps each kernel's code.
+        fused = figures["CreateComputePipelines"] - first["CreateComputePipelines"]
+        assert fused <= MOST_CHAINS
+        assert figures["heap"] < first["heap"] + 256 * KIB + fused * MIB
         assert figures["reserved"] <= first["reserved"]
         assert figures["left"] == 0
         # Each stream's ring of arguments grows from one buffer to three as it is first filled.
