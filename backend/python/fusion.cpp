@@ -19,7 +19,8 @@ void bind_fusion(py::module_& module) {
   module.def("pause_poison", [](bool paused) { detail::is_poison_paused = paused; });
   module.def("fusion_statistics", [] {
     const fusion::CacheStatistics found = fusion::cache_statistics();
-    return py::dict("kernels"_a = found.kernels, "failures"_a = found.failures, "last_error"_a = found.last_error);
+    return py::dict("kernels"_a = found.kernels, "failures"_a = found.failures, "last_error"_a = found.last_error,
+                    "unsettled_launches"_a = found.unsettled_launches);
   });
 }
 

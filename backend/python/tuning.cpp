@@ -4,7 +4,6 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "backend/engines/gemm/tile_config.h"
-#include "backend/fusion/kernel_cache.h"
 #include "backend/launch/planner.h"
 #include "backend/python/bindings.h"
 #include "backend/tuning/autotuner.h"
@@ -64,8 +63,7 @@ py::dict describe_profile(int64_t index) {
 }  // namespace
 
 void bind_tuning(py::module_& module) {
-  module.def("autotuning_launches",
-             [] { return autotuning_launches() + fusion::cache_statistics().unsettled_launches; });
+  module.def("autotuning_launches", &autotuning_launches);
   module.def("describe_profile", &describe_profile);
   module.def("get_profile_field", [](int64_t index, std::string_view name) {
     return detail::get_field(mutable_device_profile(checked_python_index(index)), name);

@@ -173,7 +173,7 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 def autotuning_launches() -> int:
     """How many launches autotuning or fusion may soon make faster. It stops rising once speed has settled."""
-    return _C.autotuning_launches()
+    return _C.autotuning_launches() + int(_C.fusion_statistics()["unsettled_launches"])
 
 
 def fallback_counts() -> dict[str, int]:

@@ -81,7 +81,8 @@ def large_sizes():
 
 def training():
     for recurrent in torch.nn.LSTM(4, 4), torch.nn.GRU(4, 4):
-        recurrent.to(DEVICE)(ones(2, 2, 4))[0].sum().backward()
+        for steps in 2, 8:
+            recurrent.to(DEVICE)(ones(steps, 2, 4))[0].sum().backward()
     layer = torch.nn.utils.parametrizations.weight_norm(torch.nn.Linear(4, 4)).to(DEVICE)
     layer(ones(4)).sum().backward()
     torch.nn.utils.clip_grad_norm_(layer.parameters(), 1, foreach=True)
@@ -103,6 +104,9 @@ def synchronized_batch_norm():
 
 def rare_ops():
     torch._assert_async(ones(1)), torch.tril_indices(3, 3, device=DEVICE)
+    torch.fft.irfft2(torch.fft.rfft2(ones(256, 1024))), torch.fft.fft(ones(4096, dtype=torch.complex64))
+    F.grouped_mm(ones(16, 16), ones(2, 16, 16), offs=ones(2).int())
+    torch.sparse_csr_tensor(ones(3).long(), ones(2).long(), ones(2), (2, 2), check_invariants=False) @ ones(2, 8)
     packed = torch._convert_weight_to_int4pack(ones(8, 32, dtype=torch.uint8), 2)
     for rows in 1, 512:
         torch._weight_int4pack_mm(ones(rows, 64), packed, 32, ones(2, 8, 2))

@@ -4,8 +4,17 @@ import transformers
 
 from oracle import DEVICE
 from replays import counting_replays
+from torch_ingot import _C
 
 TOKENS = 14
+
+
+@pytest.fixture(autouse=True)
+def _fusing():
+    """Poison would keep ops apart."""
+    _C.pause_poison(True)
+    yield
+    _C.pause_poison(False)
 
 
 def build(kind="Llama", **options):
@@ -33,8 +42,9 @@ def test_an_offloaded_cache():
     assert assert_decodes_alike(build(), "offloaded") == 0
 
 
-def test_a_static_cache_is_replayed():
-    model = build()
+@pytest.mark.parametrize("kind", ["Llama", "Qwen3", "GPT2", "Phi3"])
+def test_a_static_cache_is_replayed(kind):
+    model = build(kind, pad_token_id=0)
     assert assert_decodes_alike(model, "static") > TOKENS // 2
     assert assert_decodes_alike(model, "static", disable_compile=True) == 0
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.utils._pytree import TreeSpec, tree_flatten, tree_leaves, tree_unflatten
 
 from torch_ingot import _streams
 from torch_ingot._replay import Replayer
@@ -33,59 +33,55 @@ def _is_replayable(model: Any) -> bool:
     )
 
 
+def _is_cache(x: Any) -> bool:
+    return hasattr(x, "layers")
+
+
+def _is_plain(x: Any) -> bool:
+    return x.device.type == "ingot" if isinstance(x, torch.Tensor) else isinstance(x, _PLAIN_VALUES) or _is_cache(x)
+
+
+def _step(model: Any, form: TreeSpec, inputs: list[Any]) -> list[Any]:
+    args, kwargs = tree_unflatten(inputs[: form.num_leaves], form)
+    return tree_leaves(model(*args, **kwargs), _is_cache)
+
+
 class _Decoder:
     """The model's call, for one `generate`. The cache's attributes are inputs too, as beam search replaces them."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._replayers: dict[Any, Replayer | None] = {}
-        self._results: dict[Any, Any] = {}
+        self._form: tuple[TreeSpec, int] | None = None
+        self._replayer: Replayer | None = None
+        self._result_form: Any = None
 
-    def __call__(self, *positional: Any, **arguments: Any) -> Any:
-        if positional:
-            return self._model(*positional, **arguments)
-        cache = next((x for x in arguments.values() if hasattr(x, "layers")), None)
-        names = tuple(name for name, x in arguments.items() if x is not cache or x is None)
-        state = [x for layer in getattr(cache, "layers", ()) for x in vars(layer).values()]
-        inputs = [*(arguments[name] for name in names), *state]
-        form = (tuple(arguments), id(cache), len(state))
-        if cache is None or not all(
-            x.device.type == "ingot" if isinstance(x, torch.Tensor) else isinstance(x, _PLAIN_VALUES) for x in inputs
-        ):
-            return self._model(**arguments)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        inputs, form = tree_flatten((args, kwargs), _is_cache)
+        caches = [x for x in inputs if _is_cache(x)]
+        inputs += [x for cache in caches for layer in cache.layers for x in vars(layer).values()]
+        if not all(map(_is_plain, inputs)):
+            return self._model(*args, **kwargs)
+        if (form, len(inputs)) == self._form:
+            if self._replayer is None:
+                return self._model(*args, **kwargs)
+            return tree_unflatten(self._replayer(inputs), self._result_form)
 
-        if form not in self._replayers:
-            return self._try(form, arguments, names, cache, range(len(names), len(inputs)))
-        if (replayer := self._replayers[form]) is None:
-            return self._model(**arguments)
-        return tree_unflatten(replayer(inputs), self._results[form])
-
-    def _try(self, form: Any, arguments: dict[str, Any], names: tuple[str, ...], cache: Any, fixed: range) -> Any:
-        """Runs a step plainly. One that sets an attribute on the host, as a sliding window does, is never replayed."""
-
-        def attributes() -> list[Any]:
-            return [x for owner in (*self._model.modules(), cache, *cache.layers) for x in vars(owner).values()]
-
-        before = attributes()
-        result = self._model(**arguments)
-        leaves, self._results[form] = tree_flatten(result, lambda x: x is cache)
-        is_pure = list(map(id, before)) == list(map(id, attributes()))
-        is_pure &= all(x is cache or isinstance(x, (torch.Tensor, *_PLAIN_VALUES)) for x in leaves)
-        others = {name: cache for name in arguments if name not in names}
-        step = functools.partial(_step, self._model, names, others, cache)
-        self._replayers[form] = Replayer(step, fixed) if is_pure else None
+        # A step that sets an attribute on the host, as a sliding window does, is never replayed.
+        owners = [*self._model.modules(), *caches, *(layer for cache in caches for layer in cache.layers)]
+        before = [x for owner in owners for x in vars(owner).values()]
+        result = self._model(*args, **kwargs)
+        is_pure = list(map(id, before)) == [id(x) for owner in owners for x in vars(owner).values()]
+        results, self._result_form = tree_flatten(result, _is_cache)
+        self._form, self._replayer = (form, len(inputs)), None
+        if is_pure and all(map(_is_plain, results)):
+            self._replayer = Replayer(functools.partial(_step, self._model, form), range(form.num_leaves, len(inputs)))
         return result
-
-
-def _step(model: Any, names: tuple[str, ...], others: dict[str, Any], cache: Any, inputs: list[Any]) -> list[Any]:
-    result = model(**dict(zip(names, inputs, strict=False)), **others)
-    return tree_flatten(result, lambda x: x is cache)[0]
 
 
 def replay_decoding(module: ModuleType) -> None:
     @around(module.GenerationMixin, "_valid_auto_compile_criteria")
     def may_compile(original: Any, self: Any, model_kwargs: dict[str, Any], generation_config: Any) -> bool:
-        cache = next((x for x in model_kwargs.values() if hasattr(x, "layers")), None)
+        cache = next(filter(_is_cache, model_kwargs.values()), None)
         is_static = getattr(cache, "is_compileable", False) and not getattr(cache, "offloading", False)
         if self.device.type == "ingot" and generation_config.compile_config is None:
             return is_static and not generation_config.disable_compile and _is_replayable(self)
