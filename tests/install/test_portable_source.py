@@ -7,7 +7,7 @@ import pytest
 from install.user import ROOT
 
 # Every header with an extension, but those of the libraries in use.
-LIBRARIES = "ATen|c10|torch|pybind11|fmt|kineto|llvm|clang|spirv|vulkan|simd|ingot|runtime"
+LIBRARIES = "ATen|c10|torch|pybind11|fmt|kineto|llvm|clang|spirv|vulkan|simd|ingot|kernels|runtime"
 SYSTEM_HEADER = rf"#include <(?!({LIBRARIES})/|Python\.h).*\.h>"
 SYSTEM_PATH = r"""["']/(proc|dev|sys|tmp|usr|etc)/|XDG_"""
 UNIX_PYTHON = r"\b(import|from) (fcntl|resource|pwd|grp|termios)\b|\bos\.(sched_|fork|uname|gete?uid|sysconf)\w*\("
