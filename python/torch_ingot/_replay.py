@@ -25,21 +25,25 @@ _MAX_CAPTURES = 64
 _MAX_KEYS_SEEN = 256
 
 
+def _placed(model: torch.Tensor, storage: torch.UntypedStorage, offset: int) -> torch.Tensor:
+    """A tensor like `model` on that memory. Unlike a view, it keeps no other tensor alive."""
+    tensor = torch.empty(0, dtype=model.dtype, device=storage.device).set_(storage, offset, model.shape, model.stride())
+    torch._C._set_conj(tensor, model.is_conj())
+    torch._C._set_neg(tensor, model.is_neg())
+    return tensor
+
+
 class _View(NamedTuple):
     """A result that shares the memory of an input."""
 
     base: int
-    dtype: torch.dtype
-    size: torch.Size
-    stride: tuple[int, ...]
+    model: torch.Tensor  # on the meta device
     offset: int  # in bytes, from the input's first element
 
     def of(self, inputs: Sequence[Any]) -> torch.Tensor:
         base = inputs[self.base]
-        offset = (base.storage_offset() * base.itemsize + self.offset) // self.dtype.itemsize
-        if base.dtype == self.dtype:
-            return base.detach().as_strided(self.size, self.stride, offset)  # type: ignore[no-any-return]
-        return base.new_empty(0, dtype=self.dtype).set_(base.untyped_storage(), offset, self.size, self.stride)  # type: ignore[no-any-return]
+        offset = (base.storage_offset() * base.itemsize + self.offset) // self.model.itemsize
+        return _placed(self.model, base.untyped_storage(), offset)
 
 
 def _storage(tensor: torch.Tensor) -> int:
@@ -69,20 +73,19 @@ class _Recording:
             if not isinstance(result, torch.Tensor):
                 return result
             if (base := bases.get(_storage(result))) is None:
-                return result.detach()
+                return _placed(result, result.untyped_storage(), int(result.storage_offset()))
             offset = result.storage_offset() * result.itemsize - inputs[base].storage_offset() * inputs[base].itemsize
-            return _View(base, result.dtype, result.shape, result.stride(), offset)
+            return _View(base, _placed(result, torch.UntypedStorage(0, device="meta"), 0), offset)
 
         self._results = [kept(result) for result in results]
-        del results
-        self._storages = list({_storage(x) for x in self._results if isinstance(x, torch.Tensor)})
-        self._idle_uses = self._uses()
-
-    def _uses(self) -> int:
-        return sum(map(torch._C._storage_Use_Count, self._storages))
+        own = [x for x in self._results if isinstance(x, torch.Tensor)]
+        self._storages = {_storage(x): x.untyped_storage() for x in own}
+        # Counted, and not measured: garbage may still hold the capture's results, and would later hide a real holder.
+        buffers = sum(_storage(x) in self._storages for x in self._buffers.values())
+        self._own_uses = len(own) + len(self._storages) + buffers
 
     def is_idle(self) -> bool:
-        return self._uses() <= self._idle_uses
+        return bool(sum(map(torch._C._storage_Use_Count, self._storages)) == self._own_uses)
 
     def is_stale(self) -> bool:
         return any(storage.expired() for storage in self._fixed)

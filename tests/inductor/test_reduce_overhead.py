@@ -1,10 +1,12 @@
 import copy
+import gc
 
 import torch
 from torch import nn
 
 from oracle import DEVICE, sample
 from replays import counting_replays
+from torch_ingot._replay import Replayer
 
 
 def test_results_are_never_overwritten():
@@ -44,3 +46,18 @@ def test_a_graph_that_waits_runs_plainly():
     compiled = torch.compile(lambda x: torch.linalg.cholesky(x @ x.T) + 1, mode="reduce-overhead")
     for scale in range(1, 5):
         assert compiled(torch.eye(3, device=DEVICE) * scale)[0].tolist() == [scale + 1, 1, 1]
+
+
+def test_garbage_from_the_capture_hides_no_holder():
+    def function(inputs):
+        cycle = [inputs[0] + 1]
+        cycle.append(cycle)
+        return cycle[:1]
+
+    replayer, results = Replayer(function, ()), []
+    with counting_replays() as replay:
+        for value in range(6):
+            results += replayer([torch.full((4,), value, device=DEVICE)])
+            gc.collect()
+    assert replay.call_count > 0
+    assert [result[0].item() for result in results] == [1, 2, 3, 4, 5, 6]
