@@ -13,7 +13,7 @@ THREADS = 8
 STREAMS = 4
 ROUNDS = 5
 OPS_IN_A_TURN = 10
-MOST_CHAINS = 8  # that a turn's ops can form
+MOST_CHAINS = 10  # that a turn's ops can form
 KIB, MIB = 1 << 10, 1 << 20
 
 
@@ -62,12 +62,14 @@ def soak(ops):
     return figures
 
 
-def test_memory_stays_flat(in_new_process, pytestconfig):
+# Forced, since a compile in the background would hold megabytes at whatever moment the heap is measured.
+@pytest.mark.parametrize("fusion", [{"INGOT_FUSION": "0"}, {"INGOT_DEBUG": "force-fusion"}], ids=["plain", "fused"])
+def test_memory_stays_flat(in_new_process, pytestconfig, fusion):
     ops = pytestconfig.option.soak
-    warming, first, *later = in_new_process(soak, ops, seconds=300 + ops // 100, INGOT_DEBUG="")
+    warming, first, *later = in_new_process(soak, ops, seconds=300 + ops // 100, **{"INGOT_DEBUG": ""} | fusion)
     print(first, *later, sep="\n")
     for figures in later:
-        # A chain of ops is fused whenever it becomes hot, and the driver keeps each kernel's code.
+        # Threads that share a stream cut its chains at new places, and the driver keeps each kernel's code.
         fused = figures["CreateComputePipelines"] - first["CreateComputePipelines"]
         assert fused <= MOST_CHAINS
         assert figures["heap"] < first["heap"] + 256 * KIB + fused * MIB

@@ -88,7 +88,7 @@ Tensor scale(const Tensor& coo, const Tensor& dense) {
   return like(entries, entries._indices().clone(), entries._values().mul(factors), entries.is_coalesced());
 }
 
-// The other's layout, and for compressed ones its blocks, dense axes and dtype of indices.
+// The model's layout, and for a compressed one its blocks and dense axes.
 Tensor in_layout_of(const Tensor& model, const Tensor& coo) {
   if (model.is_sparse()) return coo;
   const bool has_blocks = model.layout() == at::kSparseBsr || model.layout() == at::kSparseBsc;
