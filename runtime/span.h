@@ -10,6 +10,7 @@ struct Span {
   uint64_t size = 0;
 
   uint64_t end() const { return address + size; }
+  bool overlaps(Span other) const { return address < other.end() && other.address < end(); }
   Span subspan(uint64_t offset, uint64_t bytes) const { return {address + offset, bytes}; }
 };
 

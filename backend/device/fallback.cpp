@@ -88,8 +88,12 @@ void finish_results(const c10::FunctionSchema& schema, torch::jit::Stack& stack,
   }
 }
 
+void run_unimplemented(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  run_on_cpu(op, *stack, kAnyDevice);
+}
+
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
-  m.fallback(cpu_fallback_for<c10::DispatchKey::CPU>());
+  m.fallback(torch::CppFunction::makeFromBoxedFunction<&run_unimplemented>());
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <torch/library.h>
 
 #include <cstdint>
 #include <map>
@@ -15,22 +14,11 @@ namespace ingot {
 
 // What an op is "not implemented for", in messages.
 inline constexpr std::string_view kAnyDevice = "the ingot device";
-inline constexpr std::string_view kSparseTensors = "sparse tensors on the ingot device";
 inline constexpr std::string_view kWithoutFloat64 = "this device, which has no float64";
 
 // Runs the op's CPU kernel on copies of the arguments, and copies the results and whatever it wrote back.
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack, std::string_view device,
                 c10::DispatchKey key = c10::DispatchKey::CPU);
-
-template <c10::DispatchKey Key>
-void run_unimplemented(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  run_on_cpu(op, *stack, Key == c10::DispatchKey::CPU ? kAnyDevice : kSparseTensors, Key);
-}
-
-template <c10::DispatchKey Key>
-torch::CppFunction cpu_fallback_for() {
-  return torch::CppFunction::makeFromBoxedFunction<&run_unimplemented<Key>>();
-}
 
 // Gives the argument the result's shape and values. It is registered by hand because its schema demands one device.
 Tensor write_back(const Tensor& result, const Tensor& argument);

@@ -13,7 +13,7 @@ class CpuKernel final : public c10::OperatorKernel {
   CpuKernel(c10::DispatchKey key, bool is_shared) : key_(key), is_shared_(is_shared) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, torch::jit::Stack* stack) const {
-    if (!is_shared_) return run_on_cpu(op, *stack, kSparseTensors, key_);
+    if (!is_shared_) return run_on_cpu(op, *stack, "sparse tensors on the ingot device", key_);
     DeviceScope scope;
     enter_device_of(op, *stack, scope);
     op.callBoxedForDispatchKey(key_, *stack);
@@ -26,6 +26,10 @@ class CpuKernel final : public c10::OperatorKernel {
 
 }  // namespace
 
+torch::CppFunction cpu_kernel(c10::DispatchKey cpu_key, bool is_shared) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<CpuKernel>(cpu_key, is_shared));
+}
+
 void register_layout(torch::Library& library, c10::DispatchKey cpu_key, c10::ArrayRef<LayoutOp> ops,
                      std::initializer_list<OwnKernel> own) {
   for (const OwnKernel& kernel : own) library.impl(kernel.name, std::move(kernel.function));
@@ -34,7 +38,7 @@ void register_layout(torch::Library& library, c10::DispatchKey cpu_key, c10::Arr
   for (const LayoutOp& op : ops) {
     if (std::ranges::count(own, std::string_view(op.name), &OwnKernel::name) != 0) continue;
     if (!op.is_shared && !can_fall_back) continue;
-    library.impl(op.name, torch::CppFunction::makeFromBoxedFunctor(std::make_unique<CpuKernel>(cpu_key, op.is_shared)));
+    library.impl(op.name, cpu_kernel(cpu_key, op.is_shared));
   }
 }
 

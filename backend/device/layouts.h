@@ -21,6 +21,9 @@ struct OwnKernel {
   mutable torch::CppFunction function;
 };
 
+// The CPU's kernel: on the device's own tensors if it is shared, and otherwise as a fallback.
+torch::CppFunction cpu_kernel(c10::DispatchKey cpu_key, bool is_shared);
+
 // Registers our own kernels, and the CPU's for the other ops. Those that are not shared are fallbacks, or are left out
 // where tensors of the layout cannot be copied back.
 void register_layout(torch::Library& library, c10::DispatchKey cpu_key, c10::ArrayRef<LayoutOp> ops,

@@ -7,10 +7,6 @@ namespace {
 
 using Form = Buffer::Form;
 
-bool intersect(Span a, Span b) {
-  return a.address < b.end() && b.address < a.end();
-}
-
 Span bounds_of(const Buffer& buffer) {
   if (buffer.form != Form::List) return buffer.piece.span;
   uint64_t first = UINT64_MAX;
@@ -23,11 +19,11 @@ Span bounds_of(const Buffer& buffer) {
 }
 
 bool overlap(const Buffer& a, const Buffer& b) {
-  if (a.form != Form::List && b.form != Form::List) return intersect(a.piece.span, b.piece.span);
+  if (a.form != Form::List && b.form != Form::List) return a.piece.span.overlaps(b.piece.span);
   std::span<const Span> first = a.spans();
   std::span<const Span> second = b.spans();
   while (!first.empty() && !second.empty()) {
-    if (intersect(first.front(), second.front())) return true;
+    if (first.front().overlaps(second.front())) return true;
     std::span<const Span>& earlier = first.front().end() <= second.front().address ? first : second;
     earlier = earlier.subspan(1);
   }
@@ -84,7 +80,7 @@ int Buffers::intern() {
   Buffer& added = buffers_[size_];
   const Span bounds = bounds_[size_] = bounds_of(added);
   Mask near = 0;
-  for (int i = 0; i < size_; ++i) near |= intersect(bounds, bounds_[i]) ? bit(i) : 0;
+  for (int i = 0; i < size_; ++i) near |= bounds.overlaps(bounds_[i]) ? bit(i) : 0;
   Mask aliases = 0;
   for (Mask left = near; left != 0; left &= left - 1) {
     const int i = std::countr_zero(left);

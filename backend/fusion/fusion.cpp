@@ -4,6 +4,7 @@
 
 #include "backend/fusion/track_record.h"
 #include "backend/fusion/window.h"
+#include "backend/launch/dtypes.h"
 #include "backend/launch/teams.h"
 #include "runtime/api/kernel_code.h"
 #include "runtime/os/settings.h"
@@ -160,8 +161,7 @@ void launch_producer(const Launch& plain, const Producer& producer) {
   const ScalarType dtype = out.scalar_type();
   const bool has_fixed_group =
       plain.grid.unit != Grid::Unit::ThreadsInAnyGroup || plain.grid.size.y * plain.grid.size.z == 1;
-  if ((dtype != at::kFloat && dtype != at::kHalf && dtype != at::kBFloat16) || !is_dense_and_aligned(out) ||
-      !has_fixed_group) {
+  if (!kComputedInFloat.contains(dtype) || !is_dense_and_aligned(out) || !has_fixed_group) {
     return dispatch(current_stream(), plain);
   }
   defer_or_launch(plain, plain.operands.size(), [&](Window& window, Op& op) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/fusion/fusion.h"
+#include "backend/launch/dtypes.h"
 #include "backend/launch/teams.h"
 #include "kernels/common/multi_tensor.h"
 
@@ -12,10 +13,6 @@ namespace {
 
 bool takes_scalar(const Term& term) {
   return term.source == Source::Immediate || term.source == Source::Random || term.source == Source::Sequence;
-}
-
-bool is_computed_in_float(ScalarType dtype) {
-  return dtype == at::kHalf || dtype == at::kBFloat16 || dtype == at::kFloat;
 }
 
 }  // namespace
@@ -136,7 +133,7 @@ bool Lowering::plan_epilogue() {
   const Buffer& result = buffers_[accesses_[0].buffer];
   const ScalarType dtype = chain_.slots[0].dtype;
   const bool fits = dtype == producer.node.terms[0].stored ||
-                    (producer.may_widen && is_computed_in_float(dtype) && result.element_size >= own.element_size);
+                    (producer.may_widen && kComputedInFloat.contains(dtype) && result.element_size >= own.element_size);
   chain_.host = &producer.plain.get().kernel;
   grid_ = producer.plain.get().grid;
   return fits && result.layout == own.layout && result.piece.span.address % kWidestAccess == 0;

@@ -27,7 +27,8 @@ class DTypes {
 inline constexpr DTypes kBools{at::kBool};
 inline constexpr DTypes kIntegers{at::kByte, at::kChar,   at::kShort,  at::kInt,
                                   at::kLong, at::kUInt16, at::kUInt32, at::kUInt64};
-inline constexpr DTypes kFloats{at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+inline constexpr DTypes kComputedInFloat{at::kHalf, at::kBFloat16, at::kFloat};
+inline constexpr DTypes kFloats = kComputedInFloat | DTypes{at::kDouble};
 inline constexpr DTypes kComplexes{at::kComplexHalf, at::kComplexFloat, at::kComplexDouble};
 inline constexpr DTypes kInexact = kFloats | kComplexes;
 inline constexpr DTypes kReals = kIntegers | kFloats;

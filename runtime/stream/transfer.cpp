@@ -81,7 +81,7 @@ void copy(StreamState& stream, Span destination, Span source) {
                                          " bytes and the destination " + std::to_string(destination.size));
   }
   if (source.size == 0 || destination.address == source.address) return;
-  if (destination.address < source.end() && source.address < destination.end()) {
+  if (destination.overlaps(source)) {
     fail(ErrorKind::InvalidArgument, "copy: the source and the destination overlap");
   }
   const Location to = locate(stream, destination, "copy");

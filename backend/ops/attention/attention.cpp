@@ -25,7 +25,7 @@ constexpr const char* kOp = "scaled_dot_product_attention";
 const char* obstacle(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, bool grouped,
                      double dropout) {
   constexpr int64_t kLongest = INT32_MAX;
-  if (!DTypes{at::kHalf, at::kBFloat16, at::kFloat}.contains(query.scalar_type())) {
+  if (!kComputedInFloat.contains(query.scalar_type())) {
     return "the dtype must be float16, bfloat16 or float32";
   }
   for (const Tensor* input : {&query, &key, &value}) {

@@ -80,10 +80,7 @@ bool device_converts(const Tensor& destination, const Tensor& source) {
 }
 
 bool spans_overlap(const Tensor& a, const Tensor& b) {
-  if (!a.is_alias_of(b)) return false;
-  const Span first = readable_span(a);
-  const Span second = readable_span(b);
-  return first.address < second.end() && second.address < first.end();
+  return a.is_alias_of(b) && readable_span(a).overlaps(readable_span(b));
 }
 
 void copy_on_device(const Tensor& destination, const Tensor& source) {

@@ -51,7 +51,7 @@ TensorIterator iterate(const Tensor& destination, const Tensor& source) {
 
 void cast_float8(const Tensor& destination, const Tensor& source) {
   const auto is_plain = [](const Tensor& tensor) {
-    return DTypes{at::kHalf, at::kBFloat16, at::kFloat}.contains(tensor.scalar_type()) && !tensor.is_neg();
+    return kComputedInFloat.contains(tensor.scalar_type()) && !tensor.is_neg();
   };
   if (is_plain(destination)) {
     const TensorIterator iter = iterate(destination, source.view(at::kByte));

@@ -19,8 +19,6 @@ namespace {
 const KernelTemplate kProduct("gemm/quantized.metal", "quantized_product");
 const KernelTemplate kDequantizeInt4("gemm/quantized.metal", "dequantize_int4");
 
-constexpr DTypes kActivations{at::kHalf, at::kBFloat16, at::kFloat};
-
 bool has_few_rows(const Tensor& x) {
   return x.size(0) <= current_profile().gemm.max_quantized_gemv_rows;
 }
@@ -33,7 +31,7 @@ Tensor aligned(const Tensor& tensor) {
 // x times the transpose of weights with `n` rows.
 struct Product {
   Product(const char* op, const Tensor& x, int64_t n, int64_t k) : op(op), x(x) {
-    check_dtype(op, x.scalar_type(), kActivations);
+    check_dtype(op, x.scalar_type(), kComputedInFloat);
     TORCH_CHECK(x.dim() == 2 && x.size(1) == k, op, ": expected a matrix with ", k, " columns, but got ", x.sizes());
     TORCH_CHECK(std::max({x.size(0), n, k}) <= INT32_MAX, op,
                 ": a side of a matrix must have fewer than 2^31 elements");
@@ -77,7 +75,7 @@ constexpr int64_t kTileDepth = 16;
 INGOT_IMPL(_weight_int8pack_mm)(const Tensor& self, const Tensor& mat2, const Tensor& scales) {
   const char* op = "_weight_int8pack_mm";
   check_scalar_type(op, "the weights", mat2, at::kChar);
-  check_dtype(op, scales.scalar_type(), kActivations);
+  check_dtype(op, scales.scalar_type(), kComputedInFloat);
   TORCH_CHECK(mat2.dim() == 2 && scales.dim() == 1 && scales.size(0) == mat2.size(0), op,
               ": expected weights [n, k] and scales [n], but got ", mat2.sizes(), " and ", scales.sizes());
   Product product(op, self, mat2.size(0), mat2.size(1));

@@ -203,7 +203,7 @@ TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, m) {
                    {"add.out", CppFunction(&sparse::add)},
                    {"mul.out", CppFunction(&sparse::multiply)},
                    {"sparse_mask", CppFunction(&sparse::mask)},
-                   {"_sparse_mask_projection", cpu_fallback_for<c10::DispatchKey::SparseCPU>()},
+                   {"_sparse_mask_projection", cpu_kernel(c10::DispatchKey::SparseCPU, /*is_shared=*/false)},
                    {"addmm", CppFunction(&sparse::addmm)},
                    {"addmm_", CppFunction(&sparse::addmm_)},
                    {"addmm.out", CppFunction(&sparse::addmm_out)}});
